@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.25)
+project(cuvet VERSION 0.1.0 LANGUAGES C CXX)
+
+option(CUVET_TESTS "Build the tests (target cuvet_tests)" ON)
+option(CUVET_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffunction-sections
+                    $<$<BOOL:${CUVET_WERROR}>:-Werror>)
+
+include(cmake/dependencies.cmake)
+include(cmake/floors.cmake)
+include(cmake/embed.cmake)
+include(cmake/nvcc.cmake)
+
+cuvet_floor(0 base)
+cuvet_floor(1 binary platform report)
+cuvet_floor(2 package device)
+cuvet_floor(3 coverage)
+cuvet_floor(4 rules)
+cuvet_floor(5 commands)
+cuvet_floor(6 cli)
+
+target_compile_definitions(cuvet_base PUBLIC CUVET_VERSION="${PROJECT_VERSION}")
+target_link_libraries(cuvet_base PUBLIC cuvet_third_party)
+cuvet_embed(cuvet_platform embedded_tables
+            data/architectures.toml data/toolkits.toml data/gpus.toml data/errors.toml
+            data/components.toml)
+
+add_executable(cuvet src/main.cpp)
+target_link_libraries(cuvet PRIVATE cuvet_cli)
+target_link_options(cuvet PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
+
+add_subdirectory(examples)
+if(CUVET_TESTS)
+  add_subdirectory(tests EXCLUDE_FROM_ALL)
+endif()

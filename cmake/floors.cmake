@@ -1,0 +1,37 @@
+# cuvet_floor(LEVEL FOLDER...) makes a library of each folder of src/. A folder links the floors
+# below it, and the build fails if it includes anything else of ours.
+#
+# Each folder is compiled as a few units over one precompiled header, which keeps a full build and
+# clang-tidy quick. Names in anonymous namespaces must therefore be unique within a folder.
+
+set(CUVET_COMMON_HEADERS <algorithm> <filesystem> <functional> <map> <memory> <mutex> <optional>
+    <set> <span> <string> <unordered_map> <variant> <vector> <fmt/format.h>)
+
+function(cuvet_floor level)
+  set(below ${CUVET_FOLDERS})
+  foreach(folder ${ARGN})
+    set(target cuvet_${folder})
+    file(GLOB_RECURSE files CONFIGURE_DEPENDS src/${folder}/*.cpp src/${folder}/*.h)
+    add_custom_command(
+      OUTPUT ${folder}.floor
+      COMMAND ${CMAKE_COMMAND} "-DALLOWED=${folder};${below}" "-DFILES=${files}"
+              -P ${PROJECT_SOURCE_DIR}/cmake/check_floor.cmake
+      COMMAND ${CMAKE_COMMAND} -E touch ${folder}.floor
+      DEPENDS ${files}
+      COMMENT "Checking that ${folder}/ keeps to floor ${level}"
+      VERBATIM)
+    add_custom_target(${target}_floor ALL DEPENDS ${folder}.floor)
+
+    add_library(${target} STATIC ${files})
+    target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+    list(TRANSFORM below PREPEND cuvet_ OUTPUT_VARIABLE links)
+    target_link_libraries(${target} PUBLIC ${links})
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
+    if(level EQUAL 0)
+      target_precompile_headers(${target} PRIVATE ${CUVET_COMMON_HEADERS})
+    else()
+      target_precompile_headers(${target} REUSE_FROM cuvet_base)
+    endif()
+  endforeach()
+  set(CUVET_FOLDERS ${below} ${ARGN} PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,15 @@
+// The out-of-line parts of fmt and toml++. See dependencies.cmake.
+
+#define TOML_IMPLEMENTATION
+#include <fmt/format-inl.h>
+#include <toml++/toml.h>
+
+namespace fmt::detail {
+
+template dragonbox::decimal_fp<float> dragonbox::to_decimal(float) noexcept;
+template dragonbox::decimal_fp<double> dragonbox::to_decimal(double) noexcept;
+template thousands_sep_result<char> thousands_sep_impl(locale_ref);
+template char decimal_point_impl(locale_ref);
+template void vformat_to(buffer<char>&, string_view, format_args, locale_ref);
+
+}  // namespace fmt::detail

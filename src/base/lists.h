@@ -1,0 +1,77 @@
+// The few range operations that the code needs all the time, without iterator pairs.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <iterator>
+#include <type_traits>
+#include <vector>
+
+namespace cuvet {
+
+template <class Range, class Value>
+bool has(const Range& range, const Value& value) {
+  return std::find(std::begin(range), std::end(range), value) != std::end(range);
+}
+
+// A pointer to the first item that passes, or null.
+template <class Range, class Test>
+auto first_where(Range& range, const Test& test) -> decltype(&*std::begin(range)) {
+  for (auto& item : range)
+    if (std::invoke(test, item)) return &item;
+  return nullptr;
+}
+
+template <class Range, class Test>
+bool any_of(const Range& range, const Test& test) {
+  return first_where(range, test) != nullptr;
+}
+
+template <class Range, class Test>
+bool all_of(const Range& range, const Test& test) {
+  return !any_of(range, [&](const auto& item) { return !std::invoke(test, item); });
+}
+
+template <class Range, class Function>
+auto map_to(const Range& range, const Function& function) {
+  std::vector<std::decay_t<std::invoke_result_t<Function, decltype(*std::begin(range))>>> out;
+  out.reserve(std::size(range));
+  for (const auto& item : range) out.push_back(std::invoke(function, item));
+  return out;
+}
+
+template <class Range, class Test>
+auto filtered(const Range& range, const Test& test) {
+  std::vector<std::decay_t<decltype(*std::begin(range))>> out;
+  for (const auto& item : range)
+    if (std::invoke(test, item)) out.push_back(item);
+  return out;
+}
+
+// Stable, so that equal keys keep the order of the input.
+template <class T, class Key>
+void sort_by(std::vector<T>& items, const Key& key) {
+  std::stable_sort(items.begin(), items.end(), [&](const T& a, const T& b) {
+    return std::invoke(key, a) < std::invoke(key, b);
+  });
+}
+
+template <class T, class Range>
+void append(std::vector<T>& items, const Range& more) {
+  items.insert(items.end(), std::begin(more), std::end(more));
+}
+
+// For short lists: it searches linearly.
+template <class T, class Value>
+void add_once(std::vector<T>& items, Value&& value) {
+  if (!has(items, value)) items.emplace_back(std::forward<Value>(value));
+}
+
+// A pointer to the value that a map holds for `key`, or null.
+template <class Map, class Key>
+auto lookup(Map& map, const Key& key) -> decltype(&map.begin()->second) {
+  const auto found = map.find(key);
+  return found == map.end() ? nullptr : &found->second;
+}
+
+}  // namespace cuvet
