@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+
+#include "base/file.h"
+#include "base/version.h"
+
+namespace cuvet {
+
+// The version of the CUDA runtime whose x86-64 code lies in `text`. The runtime has no version
+// string, but it stores its version with `movl $12090, (%rdi)` in exactly two places. Libraries
+// store their own versions the same way, once, so two hits must agree.
+std::optional<Version> static_runtime_version(const File& text);
+
+}  // namespace cuvet
