@@ -1,0 +1,166 @@
+#include "platform/catalog.h"
+
+#include "base/embedded.h"
+#include "base/file.h"
+#include "base/lists.h"
+#include "base/path.h"
+#include "base/text.h"
+
+namespace cuvet {
+
+std::span<const EmbeddedFile> embedded_tables();
+
+namespace {
+
+constexpr int data_version = 1;
+
+SmLimits read_limits(const TomlRow& row) {
+  const auto positive = [&](std::string_view key, std::optional<int> otherwise = std::nullopt) {
+    constexpr int largest = 1 << 20;
+    const int value = otherwise ? row.get<int>(key).value_or(*otherwise) : row.need<int>(key);
+    if (value <= 0 || value > largest) row.fail(key, "is out of range");
+    return value;
+  };
+  SmLimits limits{.warps_per_sm = positive("warps_per_sm"),
+                  .blocks_per_sm = positive("blocks_per_sm"),
+                  .registers_per_sm = positive("registers_per_sm"),
+                  .registers_per_block = positive("registers_per_block"),
+                  .register_partitions = positive("register_partitions", 4),
+                  .shared_per_sm = positive("shared_kib_per_sm") * 1024,
+                  .shared_per_block = positive("shared_kib_per_block") * 1024,
+                  .reserved_shared = row.need<int>("reserved_shared"),
+                  .shared_unit = positive("shared_unit"),
+                  .carve_outs = map_to(row.list<int>("carve_outs_kib"),
+                                       [](int size) { return static_cast<int>(size * kib); }),
+                  .barriers_per_sm = row.get<int>("barriers_per_sm"),
+                  .fp32_lanes = positive("fp32_lanes")};
+  if (row.get<int>("oversized_shared_kib_per_block"))
+    limits.oversized_shared_per_block = positive("oversized_shared_kib_per_block") * 1024;
+  return limits;
+}
+
+Architecture read_architecture(const TomlRow& row) {
+  return {.arch = row.need<Arch>("capability"),
+          .name = row.need<std::string>("name"),
+          .first_toolkit = row.need<Version>("first_toolkit"),
+          .last_toolkit = row.get<Version>("last_toolkit"),
+          .first_driver = row.get<int>("first_driver"),
+          .last_driver = row.get<int>("last_driver"),
+          .tegra = row.flag("tegra"),
+          .formerly = row.get<Arch>("formerly"),
+          .limits = read_limits(row),
+          .unverified = row.list<std::string>("unverified")};
+}
+
+GpuModel read_model(const TomlRow& row) {
+  GpuModel model{.name = row.need<std::string>("name"),
+                 .aliases = row.list<std::string>("aliases"),
+                 .arch = row.need<Arch>("capability"),
+                 .segment = row.text("segment"),
+                 .memory_type = row.text("memory_type"),
+                 .pci_ids = row.list<std::string>("pci"),
+                 .first_driver = row.get<int>("first_driver"),
+                 .unverified = row.list<std::string>("unverified")};
+  for (const char* key : {"sms", "boost_mhz", "fp32", "fp64", "fp16", "fp8", "fp4", "memory_gb",
+                          "bandwidth_gbs", "l2_mb", "watts"})
+    if (const auto value = row.get<double>(key)) model.figures[key] = *value;
+  return model;
+}
+
+Toolkit read_toolkit(const TomlRow& row) {
+  return {.cuda = row.need<Version>("cuda"),
+          .ptx_isa = row.need<Version>("ptx"),
+          .driver_branch = row.need<int>("driver"),
+          .minimum_driver = row.need<Version>("minimum_driver"),
+          .driver_only = row.flag("driver_only")};
+}
+
+CudaError read_error(const TomlRow& row) {
+  return {.code = row.need<int>("code"),
+          .name = row.need<std::string>("name"),
+          .text = row.need<std::string>("text"),
+          .meaning = row.text("meaning")};
+}
+
+Component read_component(const TomlRow& row) {
+  return {.name = row.need<std::string>("name"),
+          .libraries = row.list<std::string>("libraries"),
+          .feature = row.text("feature"),
+          .optional = row.flag("optional")};
+}
+
+// Adds the rows of one table. A row replaces an earlier one with the same key.
+template <class Row, class Key>
+void merge_rows(std::vector<Row>& rows, const std::vector<TomlRow>& table,
+                Row (*read)(const TomlRow&), Key Row::*key) {
+  for (const TomlRow& source : table) {
+    Row row = read(source);
+    if (Row* old = first_where(rows, [&](const Row& other) { return other.*key == row.*key; }))
+      *old = std::move(row);
+    else
+      rows.push_back(std::move(row));
+  }
+}
+
+}  // namespace
+
+std::optional<double> GpuModel::figure(std::string_view key) const {
+  const double* value = lookup(figures, key);
+  return value != nullptr ? std::optional(*value) : std::nullopt;
+}
+
+Catalog Catalog::load(const std::vector<std::string>& overlays) {
+  Catalog catalog;
+  for (const EmbeddedFile& table : embedded_tables())
+    catalog.add(TomlRow::parse(table.content, std::string(table.name)));
+  for (const std::string& path : overlays) catalog.add(TomlRow::parse(read_text(path), path));
+  sort_by(catalog.architectures_, &Architecture::arch);
+  sort_by(catalog.toolkits_, &Toolkit::cuda);
+  return catalog;
+}
+
+void Catalog::add(const TomlRow& document) {
+  document.require_version(data_version);
+  document.allow_only({"version", "architecture", "gpu", "toolkit", "error", "component"});
+  const auto table = [&](std::string_view name) { return document.list<TomlRow>(name); };
+  merge_rows(architectures_, table("architecture"), read_architecture, &Architecture::arch);
+  merge_rows(models_, table("gpu"), read_model, &GpuModel::name);
+  merge_rows(toolkits_, table("toolkit"), read_toolkit, &Toolkit::cuda);
+  merge_rows(errors_, table("error"), read_error, &CudaError::code);
+  merge_rows(components_, table("component"), read_component, &Component::name);
+}
+
+const Architecture* Catalog::architecture(Arch arch) const {
+  return first_where(architectures_, [&](const Architecture& a) { return a.arch.sm == arch.sm; });
+}
+
+const Toolkit* Catalog::toolkit(Version cuda) const {
+  const Toolkit* found = nullptr;
+  for (const Toolkit& toolkit : toolkits_)
+    if (toolkit.cuda.major == cuda.major && toolkit.cuda <= cuda) found = &toolkit;
+  return found;
+}
+
+const Toolkit* Catalog::first_toolkit_with_ptx(Version isa) const {
+  return first_where(toolkits_,
+                     [&](const Toolkit& t) { return t.ptx_isa >= isa && !t.driver_only; });
+}
+
+const CudaError* Catalog::error(int code) const {
+  return first_where(errors_, [&](const CudaError& error) { return error.code == code; });
+}
+
+const Component* Catalog::component_of(std::string_view library) const {
+  const std::string stem = replace_all(library_stem(library), "_static", "");
+  return first_where(components_, [&](const Component& component) {
+    return any_of(component.libraries, [&](const auto& glob) { return glob_match(glob, stem); });
+  });
+}
+
+std::string Catalog::quote_error(int code) const {
+  const CudaError* known = error(code);
+  if (known == nullptr) return fmt::format("error {}", code);
+  return fmt::format("error {}, \"{}\"", code, known->text);
+}
+
+}  // namespace cuvet

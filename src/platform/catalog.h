@@ -1,0 +1,113 @@
+// What is known about GPUs, toolkits and drivers. The facts are rows in data/*.toml.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/arch.h"
+#include "base/toml_row.h"
+#include "base/version.h"
+
+namespace cuvet {
+
+struct SmLimits {
+  int warps_per_sm;
+  int blocks_per_sm;
+  int registers_per_sm;
+  int registers_per_block;
+  int register_partitions;
+  int shared_per_sm;     // Bytes, as are all the sizes here.
+  int shared_per_block;  // After the opt-in.
+  std::optional<int> oversized_shared_per_block;
+  int reserved_shared;  // Taken by the driver from each block.
+  int shared_unit;
+  std::vector<int> carve_outs;  // Empty where the size of shared memory is fixed.
+  std::optional<int> barriers_per_sm;
+  int fp32_lanes;
+};
+
+// A compute capability.
+struct Architecture {
+  Arch arch;
+  std::string name;
+  Version first_toolkit;
+  std::optional<Version> last_toolkit;
+  std::optional<int> first_driver;
+  std::optional<int> last_driver;
+  bool tegra = false;
+  std::optional<Arch> formerly;
+  SmLimits limits;
+  std::vector<std::string> unverified;
+};
+
+// A product.
+struct GpuModel {
+  std::string name;
+  std::vector<std::string> aliases;
+  Arch arch;
+  std::string segment;
+  std::string memory_type;
+  std::vector<std::string> pci_ids;
+  std::optional<int> first_driver;
+  std::map<std::string, double, std::less<>> figures;  // By the keys of data/gpus.toml.
+  std::vector<std::string> unverified;
+
+  std::optional<double> figure(std::string_view key) const;
+};
+
+// A CUDA release, and the driver branch that came with it.
+struct Toolkit {
+  Version cuda;
+  Version ptx_isa;
+  int driver_branch;
+  Version minimum_driver;
+  bool driver_only = false;
+};
+
+struct CudaError {
+  int code;
+  std::string name;
+  std::string text;  // As cudaGetErrorString gives it.
+  std::string meaning;
+};
+
+// A piece of the CUDA software stack that people install rather than build.
+struct Component {
+  std::string name;
+  std::vector<std::string> libraries;  // Patterns for file names, up to ".so".
+  std::string feature;                 // What stops working without it.
+  bool optional = false;               // Programs load it, and work though it does not.
+};
+
+class Catalog {
+ public:
+  // The embedded tables. Rows of the `overlays` files are added, or replace their namesakes.
+  static Catalog load(const std::vector<std::string>& overlays = {});
+
+  const std::vector<Architecture>& architectures() const { return architectures_; }  // Ascending.
+  const std::vector<Toolkit>& toolkits() const { return toolkits_; }                 // Ascending.
+  const std::vector<GpuModel>& models() const { return models_; }
+
+  // Each is null if there is no such row.
+  const Architecture* architecture(Arch arch) const;
+  const Toolkit* toolkit(Version cuda) const;  // Or the newest before it of the same major.
+  const Toolkit* first_toolkit_with_ptx(Version isa) const;
+  const CudaError* error(int code) const;
+  const Component* component_of(std::string_view library) const;
+
+  // `error 209, "no kernel image is available for execution on the device"`
+  std::string quote_error(int code) const;
+
+ private:
+  void add(const TomlRow& document);
+
+  std::vector<Architecture> architectures_;
+  std::vector<Toolkit> toolkits_;
+  std::vector<GpuModel> models_;
+  std::vector<CudaError> errors_;
+  std::vector<Component> components_;
+};
+
+}  // namespace cuvet

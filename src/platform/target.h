@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "platform/driver.h"
+#include "platform/gpu.h"
+
+namespace cuvet {
+
+// Environment variables.
+using Variables = std::map<std::string, std::string, std::less<>>;
+
+// What CUDA_FORCE_PTX_JIT and CUDA_DISABLE_PTX_JIT ask of the driver.
+struct JitSettings {
+  bool forced = false;
+  bool disabled = false;
+
+  bool operator==(const JitSettings&) const = default;
+
+  static JitSettings from(const Variables& variables);
+};
+
+// Where the software is meant to run.
+struct Target {
+  Gpu gpu;
+  Driver driver;
+  JitSettings jit;
+  bool driver_assumed = false;  // None was given, so it is the newest that supports the GPU.
+
+  bool operator==(const Target&) const = default;
+
+  // "H100 SXM (sm_90), driver 580"
+  std::string label() const;
+
+  Target with(const Driver& other) const { return {gpu, other, jit}; }
+};
+
+// Every GPU with every driver, GPU by GPU.
+std::vector<Target> make_targets(const Catalog& catalog, const std::vector<Gpu>& gpus,
+                                 const std::vector<Driver>& drivers, JitSettings jit = {});
+
+}  // namespace cuvet
