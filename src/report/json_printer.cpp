@@ -1,0 +1,24 @@
+#include "base/lists.h"
+#include "report/json.h"
+#include "report/printers.h"
+
+namespace cuvet {
+
+std::string print_json(const Report& report) {
+  constexpr int schema = 1;
+  const auto finding_json = [](const Finding& finding) {
+    return Json{{"rule", finding.rule->id},
+                {"severity", to_string(finding.severity)},
+                {"paths", finding.paths},
+                {"targets", finding.targets},
+                {"message", finding.full_message()},
+                {"fix", finding.full_fix()}};
+  };
+  Json json{{"schema", schema},
+            {"command", report.command},
+            {"findings", map_to(report.findings, finding_json)}};
+  if (report.add_json) report.add_json(json);
+  return json_text(json);
+}
+
+}  // namespace cuvet
