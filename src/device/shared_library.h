@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+namespace cuvet {
+
+// A library of NVIDIA's driver, opened at run time. It is never closed: the driver keeps threads.
+class SharedLibrary {
+ public:
+  // The Error gives the loader's reason.
+  explicit SharedLibrary(std::string name);
+
+  // Calls a C function that returns a status. The argument types must be exactly the function's.
+  template <class... Args>
+  int call(const char* function, Args... args) const {
+    return reinterpret_cast<int (*)(Args...)>(address_of(function))(args...);
+  }
+
+ private:
+  void* address_of(const char* function) const;
+
+  std::string name_;
+  void* handle_;
+};
+
+}  // namespace cuvet

@@ -1,0 +1,125 @@
+#include "package/inventory.h"
+
+#include <atomic>
+#include <set>
+
+#include "base/lists.h"
+#include "base/parallel.h"
+#include "base/path.h"
+#include "base/text.h"
+
+namespace cuvet {
+namespace {
+
+// Content decides what a file is. Its name only tells when content that is nothing is a fault.
+void refuse_impostor(const std::string& path, const File& file) {
+  const auto ends = [&](std::string_view suffix) { return path.ends_with(suffix); };
+  if (!is_library_name(path) && !ends(".cubin") && !ends(".fatbin") && !ends(".ptx")) return;
+  if (file.size() == 0) throw Malformed(0, "the file is empty");
+  Buffer buffer;
+  const std::string_view start = file.read_up_to(0, 4 * kib, buffer).view();
+  if (start.starts_with("version https://git-lfs"))
+    throw Malformed(0, "this is a Git LFS pointer, not the file that it stands for");
+  const bool linker_script = is_library_name(path) && !contains(start, {"\0", 1});
+  if (!linker_script) throw Malformed(0, "it does not start as ELF, a fatbin or PTX does");
+}
+
+bool is_worth_listing(const Binary& binary) {
+  const Format format = binary.contents.format;
+  return binary.named || binary.problem || (format != Format::other && format != Format::foreign);
+}
+
+// All the names of one file.
+struct Sighting {
+  Node node;
+  std::vector<const FoundFile*> names;
+
+  // The file itself rather than a link to it.
+  const FoundFile& best() const {
+    const auto* real =
+        first_where(names, [](const FoundFile* f) { return f->path == f->real_path; });
+    return real != nullptr ? **real : *names[0];
+  }
+};
+
+std::vector<Sighting> group_by_file(const Tree& tree, const std::vector<FoundFile>& files) {
+  std::vector<std::optional<Node>> nodes(files.size());
+  parallel_for(files.size(), [&](size_t i) { nodes[i] = tree.node(files[i].real_path); });
+  std::vector<Sighting> sightings;
+  std::map<FileId, size_t> index;
+  for (size_t i = 0; i < files.size(); ++i) {
+    // A file that cannot be looked at gets an id of its own; opening it will say why.
+    const Node node = nodes[i].value_or(Node{NodeKind::file, {~uint64_t{0}, i}});
+    const auto [entry, is_new] = index.emplace(node.id, sightings.size());
+    if (is_new) sightings.push_back({node});
+    sightings[entry->second].names.push_back(&files[i]);
+  }
+  return sightings;
+}
+
+}  // namespace
+
+Inventory::Inventory(Input input, const ScanOptions& options)
+    : input_(std::move(input)), deep_(options.deep), walked_(walk(input_)) {
+  std::set<std::string> named;
+  for (const Root& root : input_.roots) named.insert(root.path);
+  const std::vector<Sighting> sightings = group_by_file(tree(), walked_.files);
+
+  // Largest first, so that no thread is left alone with a big file at the end.
+  auto order = map_to(sightings, [](const Sighting& sighting) { return &sighting; });
+  sort_by(order, [](const Sighting* sighting) { return ~sighting->node.size; });
+  std::vector<std::unique_ptr<Binary>> results(sightings.size());
+  std::atomic<size_t> done = 0;
+  parallel_for(order.size(), [&](size_t i) {
+    const Sighting& sighting = *order[i];
+    const bool is_named =
+        any_of(sighting.names, [&](const FoundFile* name) { return named.contains(name->path); });
+    Binary binary = read(sighting.best().path, sighting.best().real_path, is_named);
+    if (is_worth_listing(binary)) {
+      for (const FoundFile* name : sighting.names) add_once(binary.names, name->path);
+      results[&sighting - sightings.data()] = std::make_unique<Binary>(std::move(binary));
+    }
+    if (options.progress) options.progress(++done, order.size());
+  });
+
+  for (size_t i = 0; i < results.size(); ++i)
+    if (results[i]) binaries_.push_back(&(by_id_[sightings[i].node.id] = std::move(*results[i])));
+}
+
+Binary Inventory::read(const std::string& path, const std::string& real_path, bool named) const {
+  Binary binary{.path = input_.show(path),
+                .real_path = real_path,
+                .tree = &tree(),
+                .named = named,
+                .outside = !input_.contains(real_path)};
+  try {
+    const File file = binary.open();
+    binary.size = file.size();
+    binary.contents = read_contents(file, deep_);
+    if (binary.contents.format == Format::other) refuse_impostor(path, file);
+    if (binary.contents.format == Format::foreign && named)
+      throw Error("it is {}; cuvet reads 64-bit Linux binaries", binary.contents.foreign_kind);
+  } catch (const Malformed& error) {
+    binary.problem = {Problem::Kind::damaged, error.what()};
+  } catch (const Error& error) {
+    binary.problem = {Problem::Kind::unreadable, error.what()};
+  } catch (const std::bad_alloc&) {
+    binary.problem = {Problem::Kind::unreadable, "there is not enough memory"};
+  }
+  return binary;
+}
+
+Inventories take_inventories(std::vector<Input> inputs, const ScanOptions& options) {
+  Inventories inventories;
+  for (Input& input : inputs)
+    inventories.push_back(std::make_unique<Inventory>(std::move(input), options));
+  return inventories;
+}
+
+std::vector<const Binary*> all_binaries(const Inventories& inventories) {
+  std::vector<const Binary*> binaries;
+  for (const auto& inventory : inventories) append(binaries, inventory->binaries());
+  return binaries;
+}
+
+}  // namespace cuvet

@@ -1,0 +1,74 @@
+// The binaries of an input, each read once.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "binary/contents.h"
+#include "package/input.h"
+#include "package/walk.h"
+
+namespace cuvet {
+
+// Why a file's contents are not known.
+struct Problem {
+  enum class Kind : uint8_t { damaged, unreadable };
+
+  Kind kind;
+  std::string cause;
+};
+
+struct Binary {
+  std::string path;                // For reports.
+  std::string real_path;           // In the tree, without links.
+  std::vector<std::string> names;  // Every path of the input that leads to it.
+  const Tree* tree = nullptr;
+  uint64_t size = 0;
+  bool named = false;    // On the command line, rather than found in a folder.
+  bool outside = false;  // It lies outside the input.
+  Contents contents;
+  std::optional<Problem> problem;
+
+  // Files are not kept open: there can be more of them than descriptors.
+  File open() const { return tree->open(real_path); }
+};
+
+struct ScanOptions {
+  bool deep = false;                                        // See read_contents.
+  std::function<void(size_t done, size_t total)> progress;  // Called from any thread.
+};
+
+class Inventory {
+ public:
+  // Scans in parallel. A file that cannot be read becomes a Binary with a Problem.
+  Inventory(Input input, const ScanOptions& options);
+
+  const Input& input() const { return input_; }
+  const Tree& tree() const { return *input_.tree; }
+
+  // Every file that holds code, has a problem or was named, in the order of the input.
+  const std::vector<const Binary*>& binaries() const { return binaries_; }
+  const Walk& walked() const { return walked_; }
+
+ private:
+  Binary read(const std::string& path, const std::string& real_path, bool named) const;
+
+  Input input_;
+  bool deep_;
+  Walk walked_;
+  std::map<FileId, Binary> by_id_;
+  std::vector<const Binary*> binaries_;
+};
+
+using Inventories = std::vector<std::unique_ptr<Inventory>>;
+
+Inventories take_inventories(std::vector<Input> inputs, const ScanOptions& options = {});
+
+std::vector<const Binary*> all_binaries(const Inventories& inventories);
+
+}  // namespace cuvet
