@@ -1,0 +1,53 @@
+#include "commands/check/check.h"
+
+#include "cli/command.h"
+#include "cli/input_flags.h"
+#include "cli/target_flags.h"
+#include "commands/check/verify.h"
+
+namespace cuvet {
+namespace {
+
+struct CheckFlags {
+  InputFlags input;
+  TargetFlags target;
+  CheckOptions options;
+};
+
+Target verified_target(const TargetFlags& flags, const Catalog& catalog) {
+  for (const auto& [name, value] : flags.variables())
+    if (name.starts_with("CUDA_")) ::setenv(name.c_str(), value.c_str(), 1);
+  return target_to_verify(catalog, flags.local_jit());
+}
+
+Report run_check(const CheckFlags& flags, const Session& session) {
+  const Catalog& catalog = session.catalog();
+  CheckOptions options = flags.options;
+  options.targets = options.verify ? std::vector{verified_target(flags.target, catalog)}
+                                   : flags.target.targets(catalog);
+  options.survey = options.targets.empty();
+  if (options.survey)
+    options.targets = survey_targets(catalog, flags.target.parse_drivers(catalog),
+                                     JitSettings::from(flags.target.variables()));
+  return check_report(check(flags.input.scan(), std::move(options), catalog));
+}
+
+}  // namespace
+
+Command add_check(CLI::App& app) {
+  const auto flags = std::make_shared<CheckFlags>();
+  CLI::App* command = app.add_subcommand("check", "Will this run on that GPU and driver?");
+  flags->input.add_to(*command);
+  flags->target.add_to(*command);
+  command->add_flag("--strict", flags->options.strict,
+                    "Make every module that does not load an error: for your own builds");
+  command->add_flag("--files", flags->options.list_files, "Show the verdict of each file");
+  command
+      ->add_flag("--verify", flags->options.verify,
+                 "Have this machine's driver load each fatbin, and compare")
+      ->configurable(false)
+      ->excludes("--gpu", "--driver");
+  return {command, [flags](const Session& session) { return run_check(*flags, session); }};
+}
+
+}  // namespace cuvet

@@ -1,0 +1,91 @@
+#include "cli/config.h"
+
+#include <filesystem>
+
+#include "base/file.h"
+#include "base/lists.h"
+#include "base/path.h"
+#include "base/text.h"
+
+namespace cuvet {
+namespace {
+
+constexpr int config_version = 1;
+
+struct Config {
+  std::string path;
+  TomlRow root;
+};
+
+std::optional<Config> read_config(const std::string& path) {
+  const std::string text = read_text(path);
+  if (file_name(path) != "pyproject.toml") return Config{path, TomlRow::parse(text, path)};
+  if (!contains(text, "cuvet")) return std::nullopt;  // Its faults are then none of our business.
+  const auto tools = TomlRow::parse(text, path).get<TomlRow>("tool");
+  const auto ours = tools ? tools->get<TomlRow>("cuvet") : std::nullopt;
+  return ours ? std::optional(Config{path, *ours}) : std::nullopt;
+}
+
+std::optional<Config> find_config() {
+  std::error_code error;
+  for (auto folder = std::filesystem::current_path(error); !folder.empty();
+       folder = folder.parent_path()) {
+    for (const char* name : {"cuvet.toml", "pyproject.toml"})
+      if (std::filesystem::is_regular_file(folder / name, error))
+        if (auto config = read_config(folder / name)) return config;
+    if (folder == folder.root_path() || std::filesystem::exists(folder / ".git", error)) break;
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> configurable_flags(const Command& command) {
+  std::vector<std::string> names;
+  for (const CLI::Option* option : command.flags->get_options())
+    if (option->get_configurable()) append(names, option->get_lnames());
+  return names;
+}
+
+void apply_table(const Config& config, const TomlRow& table, const Command& command) {
+  for (const std::string& key : table.keys()) {
+    CLI::Option* option = command.flags->get_option_no_throw("--" + key);
+    // Ignored rules add up; any other flag on the command line replaces the setting.
+    if (option == nullptr || (option->count() > 0 && key != "ignore")) continue;
+    const bool is_file = option->get_type_name() == "FILE";
+    try {
+      for (const std::string& value : table.list<std::string>(key))
+        option->add_result(is_file && !value.starts_with('/')
+                               ? join_path(parent_path(config.path), value)
+                               : value);
+      if (option->count() > 0) option->run_callback();
+    } catch (const CLI::Error& error) {
+      table.fail(key, fmt::format("is invalid: {}", error.what()));
+    }
+  }
+}
+
+}  // namespace
+
+void apply_config(Session& session, const Command& chosen, const std::vector<Command>& all) {
+  const auto config =
+      session.config_file.empty() ? find_config() : read_config(session.config_file);
+  if (!config) return;
+  config->root.require_version(config_version);
+
+  std::vector<std::string> top_keys{"version"};
+  for (const Command& command : all) {
+    top_keys.push_back(command.flags->get_name());
+    for (const std::string& flag : configurable_flags(command)) add_once(top_keys, flag);
+  }
+  config->root.allow_only(top_keys);
+
+  session.settings = config->root.get<TomlRow>(chosen.flags->get_name());
+  if (session.settings) {
+    std::vector<std::string> keys = configurable_flags(chosen);
+    append(keys, chosen.own_settings);
+    session.settings->allow_only(keys);
+    apply_table(*config, *session.settings, chosen);
+  }
+  apply_table(*config, config->root, chosen);
+}
+
+}  // namespace cuvet

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "package/inventory.h"
+
+namespace cuvet {
+
+// The paths to read, and how.
+struct InputFlags {
+  std::vector<std::string> paths;
+  bool deep = false;
+
+  void add_to(CLI::App& flags);
+
+  // Shows progress on a terminal if it takes a while.
+  Inventories scan() const;
+};
+
+}  // namespace cuvet

@@ -1,0 +1,77 @@
+#include "cli/run.h"
+
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "base/encoding.h"
+#include "base/error.h"
+#include "base/lists.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/config.h"
+
+namespace cuvet {
+namespace {
+
+constexpr int could_not_be_done = 2;
+
+int give_up(std::string_view reason) {
+  std::fputs(fmt::format("cuvet: {}\n", printable(reason)).c_str(), stderr);
+  return could_not_be_done;
+}
+
+void require_known_command(std::string_view word, const std::vector<Command>& commands) {
+  const auto names = map_to(commands, [](const Command& c) { return c.flags->get_name(); });
+  if (word.starts_with('-') || has(names, word)) return;
+  const auto near = closest_spelling(word, names);
+  throw Error("unknown command '{}'; {}", word,
+              near ? fmt::format("did you mean '{}'?", names[*near]) : "see `cuvet --help`");
+}
+
+int parse_and_run(int argc, char** argv) {
+  CLI::App app("cuvet vets CUDA software against GPUs and drivers.", "cuvet");
+  app.set_version_flag("--version", "cuvet " CUVET_VERSION);
+  app.require_subcommand(1);
+  app.get_formatter()->column_width(34);
+
+  const std::vector<Command> commands{
+      add_check(app),
+      add_inspect(app),
+      add_gpus(app),
+      add_explain(app),
+  };
+  Session session;
+  for (const Command& command : commands) session.add_flags(*command.flags);
+
+  if (argc < 2) {
+    std::fputs(app.help().c_str(), stderr);
+    return could_not_be_done;
+  }
+  require_known_command(argv[1], commands);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {  // --help or --version
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    throw Error("{} (--help lists the flags)", error.what());
+  }
+
+  const Command& chosen =
+      *first_where(commands, [](const Command& c) { return c.flags->parsed(); });
+  apply_config(session, chosen, commands);
+  return session.report(chosen.run);
+}
+
+}  // namespace
+
+int run_command_line(int argc, char** argv) {
+  try {
+    return parse_and_run(argc, argv);
+  } catch (const std::bad_alloc&) {
+    return give_up("there is not enough memory");
+  } catch (const std::exception& error) {
+    return give_up(error.what());
+  }
+}
+
+}  // namespace cuvet

@@ -1,0 +1,102 @@
+#include "cli/session.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/lists.h"
+#include "base/output.h"
+#include "base/parallel.h"
+#include "cli/command.h"
+#include "report/printers.h"
+
+namespace cuvet {
+namespace {
+
+std::string_view environment_value(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+size_t terminal_width() {
+  constexpr size_t widest_prose = 110;
+  winsize size{};
+  if (::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0) return 0;
+  return std::min<size_t>(size.ws_col, widest_prose);
+}
+
+}  // namespace
+
+void Session::add_flags(CLI::App& flags) {
+  const std::string group = "Reports and settings";
+  const auto add_choice = [&](const char* name, std::string& value, const char* help,
+                              const std::vector<std::string>& choices) {
+    flags.add_option(name, value, help)
+        ->type_name("")
+        ->transform(CLI::IsMember(choices, CLI::ignore_case))
+        ->group(group);
+  };
+  add_choice("--format", format, "Form of the report", {"text", "json", "sarif"});
+  flags.add_option("-o,--output", output, "Write the report to a file")
+      ->type_name("FILE")
+      ->configurable(false)
+      ->group(group);
+  add_choice("--color", colour, "Colour in text; auto honours NO_COLOR",
+             {"auto", "always", "never"});
+  add_choice("--fail-on", fail_on, "Least severity that gives exit status 1",
+             {"error", "warning", "note"});
+  add_repeatable(flags, "--ignore", ignores, "RULE[:GLOB]",
+                 "Drop a rule's findings, or those on some paths")
+      ->group(group);
+  flags.add_option("-j,--jobs", jobs, "Threads to use")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1024))
+      ->group(group);
+  add_repeatable(flags, "--data", data_files, "FILE",
+                 "Add or replace facts about GPUs and toolkits")
+      ->group(group);
+  flags
+      .add_option("--config", config_file,
+                  "Take defaults from this file, not the nearest cuvet.toml")
+      ->type_name("FILE")
+      ->configurable(false)
+      ->group(group);
+}
+
+const Catalog& Session::catalog() const {
+  return catalog_.get([&] { return Catalog::load(data_files); });
+}
+
+void Session::write(std::string_view text) const {
+  if (!output.empty() && output != "-") return write_file(output, text);
+  try {
+    write_fully(STDOUT_FILENO, text);
+  } catch (const Error& error) {
+    throw Error("cannot write to standard output: {}", error.what());
+  }
+}
+
+std::string Session::render(const Report& report) const {
+  if (format == "json") return print_json(report);
+  if (format == "sarif") return print_sarif(report);
+  const bool terminal = output.empty() && ::isatty(STDOUT_FILENO) != 0;
+  const bool wanted = environment_value("NO_COLOR").empty() && environment_value("TERM") != "dumb";
+  return print_text(report,
+                    {.colour = colour == "always" || (colour == "auto" && terminal && wanted),
+                     .width = terminal ? terminal_width() : 0});
+}
+
+int Session::report(const std::function<Report(const Session&)>& run) const {
+  const std::vector<Ignore> ignored = map_to(ignores, Ignore::parse);
+  if (jobs > 0) set_job_limit(jobs);
+  Report report = run(*this);
+  drop_ignored(report.findings, ignored);
+  sort_findings(report.findings);
+  if (const std::string text = render(report); !text.empty()) write(text);
+
+  const Severity failing = fail_on == "error"     ? Severity::error
+                           : fail_on == "warning" ? Severity::warning
+                                                  : Severity::note;
+  return any_of(report.findings, [&](const Finding& f) { return f.severity >= failing; }) ? 1 : 0;
+}
+
+}  // namespace cuvet

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <CLI/App.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/lazy.h"
+#include "base/toml_row.h"
+#include "platform/catalog.h"
+#include "report/report.h"
+
+namespace cuvet {
+
+// The flags that every command takes.
+struct Session {
+  std::string format = "text";
+  std::string output;
+  std::string colour = "auto";
+  std::string fail_on = "error";
+  std::vector<std::string> ignores;
+  std::vector<std::string> data_files;
+  std::string config_file;
+  unsigned jobs = 0;
+  std::optional<TomlRow> settings;  // The command's own table in the configuration file.
+
+  void add_flags(CLI::App& flags);
+
+  // Parsed on first use: a quick `inspect` takes less time than reading the tables.
+  const Catalog& catalog() const;
+
+  // Writes to standard output, or to the file named by -o.
+  void write(std::string_view text) const;
+
+  // Runs a command and prints its report. Returns the exit status.
+  int report(const std::function<Report(const Session&)>& run) const;
+
+ private:
+  std::string render(const Report& report) const;
+
+  Lazy<Catalog> catalog_;
+};
+
+}  // namespace cuvet

@@ -1,0 +1,138 @@
+#include "base/lists.h"
+#include "base/prose.h"
+#include "commands/check/check.h"
+#include "report/json.h"
+
+namespace cuvet {
+namespace {
+
+Cell verdict_cell(Verdict verdict) {
+  constexpr Tone tones[] = {Tone::faint,   Tone::good, Tone::good, Tone::caution,
+                            Tone::caution, Tone::bad,  Tone::faint};
+  return {std::string(to_string(verdict)), tones[static_cast<int>(verdict)]};
+}
+
+std::vector<Cell> gpu_cells(const Gpu& gpu) {
+  const bool generic = gpu.name == to_string(gpu.arch);
+  const std::string generation = gpu.architecture == nullptr ? "unknown"
+                                 : gpu.architecture->tegra   ? gpu.architecture->name + " (Jetson)"
+                                                             : gpu.architecture->name;
+  return {{generic ? generation : gpu.name, Tone::strong}, to_string(gpu.arch)};
+}
+
+// GPUs down, drivers across.
+Table verdict_matrix(const CheckResult& result) {
+  const std::vector<Target>& targets = result.options.targets;
+  std::vector<Gpu> gpus;
+  std::vector<std::string> drivers;
+  for (const Target& target : targets) {
+    add_once(gpus, target.gpu);
+    add_once(drivers, target.driver.name);
+  }
+  Table table{.columns = {{}, {}}, .rows = map_to(gpus, gpu_cells)};
+  for (const std::string& driver : drivers) table.columns.push_back({"driver " + driver});
+  for (auto& row : table.rows) row.resize(table.columns.size());
+  for (size_t i = 0; i < targets.size(); ++i) {
+    const size_t row = std::find(gpus.begin(), gpus.end(), targets[i].gpu) - gpus.begin();
+    const size_t column =
+        std::find(drivers.begin(), drivers.end(), targets[i].driver.name) - drivers.begin();
+    table.rows[row][2 + column] = verdict_cell(result.targets[i].verdict);
+  }
+  return table;
+}
+
+// For GPUs given without a driver.
+Table verdict_list(const CheckResult& result) {
+  const bool survey = result.options.survey;
+  Table table{.columns = {{}, {}, {"verdict"}, {"oldest driver"}, {survey ? "" : "judged on"}}};
+  for (size_t i = 0; i < result.targets.size(); ++i) {
+    const Target& target = result.options.targets[i];
+    const TargetResult& judged = result.targets[i];
+    if (survey && target.gpu.architecture->tegra && judged.verdict != Verdict::runs) continue;
+    std::vector<Cell> row = gpu_cells(target.gpu);
+    row.push_back(verdict_cell(judged.verdict));
+    row.emplace_back(judged.oldest_driver ? judged.oldest_driver->name : "-");
+    if (!survey) row.emplace_back(target.driver.name, Tone::faint);
+    table.rows.push_back(std::move(row));
+  }
+  return table;
+}
+
+Table file_table(const CheckResult& result) {
+  Table table{.columns = {{}}};
+  for (const Target& target : result.options.targets)
+    table.columns.push_back({fmt::format("{} {}", target.gpu.arch, target.driver.name)});
+  for (size_t i = 0; i < result.subjects.size(); ++i) {
+    std::vector<Cell> row{result.subjects[i].binary.path};
+    for (const TargetResult& target : result.targets)
+      row.push_back(verdict_cell(target.cases[i].coverage.verdict));
+    table.rows.push_back(std::move(row));
+  }
+  return table;
+}
+
+Table verification_table(const CheckResult& result) {
+  Table table{"Fatbins given to this machine's driver",
+              {{}, {"loaded", true}, {"refused", true}, {"not as predicted", true}}};
+  for (const Verification& file : result.verifications)
+    table.rows.push_back(
+        {file.binary->path,
+         with_commas(file.loaded),
+         with_commas(file.refused),
+         {with_commas(file.differing), file.differing > 0 ? Tone::bad : Tone::good}});
+  return table;
+}
+
+Json target_json(const Target& target, const TargetResult& judged, bool survey) {
+  const auto file_json = [](const Case& one) {
+    Json file{{"path", one.subject->binary.path}, {"verdict", to_string(one.coverage.verdict)}};
+    if (const uint64_t bytes = one.coverage.jit_bytes(); bytes > 0) file["jit_bytes"] = bytes;
+    return file;
+  };
+  const std::optional<Driver>& oldest = judged.oldest_driver;
+  return {{"gpu", target.gpu.name},
+          {"arch", target.gpu.arch},
+          {"driver", survey && oldest ? oldest->name : target.driver.name},
+          {"verdict", to_string(judged.verdict)},
+          {"oldest_driver", oldest ? Json(oldest->name) : Json()},
+          {"files", map_to(judged.cases, file_json)}};
+}
+
+void add_check_json(const CheckResult& result, Json& json) {
+  json["survey"] = result.options.survey;
+  Json& targets = json["targets"] = Json::array();
+  for (size_t i = 0; i < result.targets.size(); ++i)
+    targets.push_back(
+        target_json(result.options.targets[i], result.targets[i], result.options.survey));
+  if (!result.options.verify) return;
+  json["verified"] = map_to(result.verifications, [](const Verification& file) {
+    return Json{{"path", file.binary->path},
+                {"loaded", file.loaded},
+                {"refused", file.refused},
+                {"differing", file.differing}};
+  });
+}
+
+}  // namespace
+
+Report check_report(const std::shared_ptr<const CheckResult>& result) {
+  const CheckOptions& options = result->options;
+  Report report{.command = "check", .findings = result->findings, .add_json = [result](Json& json) {
+                  add_check_json(*result, json);
+                }};
+  const bool nothing_to_survey =
+      options.survey && all_of(result->targets, [](const TargetResult& t) {
+        return t.verdict == Verdict::no_gpu_code;
+      });
+  if (nothing_to_survey) return report;
+  if (options.survey)
+    report.blocks.emplace_back(Paragraph{
+        .text = "No --gpu was given and there is no GPU here. This is what the input supports:"});
+  report.blocks.emplace_back(options.targets[0].driver_assumed ? verdict_list(*result)
+                                                               : verdict_matrix(*result));
+  if (options.list_files) report.blocks.emplace_back(file_table(*result));
+  if (options.verify) report.blocks.emplace_back(verification_table(*result));
+  return report;
+}
+
+}  // namespace cuvet

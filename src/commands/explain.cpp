@@ -1,0 +1,71 @@
+#include "commands/explain.h"
+
+#include "base/error.h"
+#include "base/lists.h"
+#include "base/text.h"
+#include "report/json.h"
+
+namespace cuvet {
+namespace {
+
+void add_rules_json(Report& report, const std::vector<const Rule*>& rules) {
+  report.add_json = [rules](Json& json) {
+    json["rules"] = map_to(rules, [](const Rule* rule) {
+      return Json{{"id", rule->id},
+                  {"severity", to_string(rule->severity)},
+                  {"summary", rule->summary},
+                  {"explanation", rule->explanation},
+                  {"fix", rule->remedy}};
+    });
+  };
+}
+
+Report list_rules() {
+  Report report{.command = "explain"};
+  std::vector<const Rule*> all;
+  for (const RuleFamily& family : rule_families()) {
+    Table table{std::string(family.title), {{}, {}, {}}};
+    for (const Rule* rule : family.rules)
+      table.rows.push_back({{std::string(rule->id), Tone::strong},
+                            std::string(to_string(rule->severity)),
+                            std::string(rule->summary)});
+    report.blocks.emplace_back(std::move(table));
+    append(all, family.rules);
+  }
+  add_rules_json(report, all);
+  return report;
+}
+
+Report explain_rule(const Rule& rule) {
+  Report report{"explain",
+                {Paragraph{fmt::format("{}[{}]", to_string(rule.severity), rule.id),
+                           std::string(rule.summary)},
+                 Paragraph{"Why", std::string(rule.explanation)},
+                 Paragraph{"Fix", std::string(rule.remedy)}}};
+  add_rules_json(report, {&rule});
+  return report;
+}
+
+Report explain_error(int code, const Catalog& catalog) {
+  const CudaError* error = catalog.error(code);
+  if (error == nullptr) throw Error("CUDA error {} is not one that cuvet can explain", code);
+  return {.command = "explain",
+          .blocks = {Paragraph{fmt::format("CUDA {} ({})", catalog.quote_error(code), error->name),
+                               error->meaning}},
+          .add_json = [error = *error](Json& json) {
+            json["error"] = {{"code", error.code},
+                             {"name", error.name},
+                             {"text", error.text},
+                             {"meaning", error.meaning}};
+          }};
+}
+
+}  // namespace
+
+Report explain_report(const std::string& topic, const Catalog& catalog) {
+  if (topic.empty()) return list_rules();
+  if (const auto code = parse_number<int>(topic)) return explain_error(*code, catalog);
+  return explain_rule(find_rule(topic));
+}
+
+}  // namespace cuvet

@@ -1,0 +1,38 @@
+// Files and targets, as the rules see them.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "coverage/verdict.h"
+
+namespace cuvet {
+
+// A file under judgement.
+struct Subject {
+  Subject(const Binary& file, const Catalog& catalog);
+
+  const Binary& binary;
+  Modules modules;
+  const Component* component;  // Null for code that the user may well have built.
+  bool counts;                 // If not, it gives notes only and leaves the verdict alone.
+};
+
+// One file on one target.
+struct Case {
+  const Subject* subject;
+  const Target* target;
+  Coverage coverage;
+};
+
+// The worst verdict among the cases that count.
+Verdict overall_verdict(const std::vector<Case>& cases);
+
+// The oldest driver on which the target's GPU does as well as on the newest. Nothing if it fails
+// even there. `verdict_on` must not get worse as drivers get newer.
+std::optional<Driver> oldest_good_driver(const Catalog& catalog, const Target& target,
+                                         const std::function<Verdict(const Target&)>& verdict_on);
+
+}  // namespace cuvet

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "platform/target.h"
+#include "report/finding.h"
+
+namespace cuvet {
+
+// What is wrong with the targets themselves, whatever the software.
+std::vector<Finding> target_findings(const std::vector<Target>& targets, const Catalog& catalog);
+
+Finding unknown_gpu_finding(const Gpu& gpu, const Catalog& catalog);
+
+}  // namespace cuvet
