@@ -1,0 +1,24 @@
+find_package(GTest REQUIRED CONFIG)
+find_package(rapidcheck REQUIRED CONFIG)
+
+add_subdirectory(fixtures)
+
+# Every .cpp file outside fixtures/ joins the one test program. A folder is compiled as one unit.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+list(FILTER sources EXCLUDE REGEX "^fixtures/")
+foreach(source ${sources})
+  cmake_path(GET source PARENT_PATH folder)
+  string(MAKE_C_IDENTIFIER ${folder} group)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+endforeach()
+
+add_executable(cuvet_tests ${sources})
+set_target_properties(cuvet_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+target_compile_options(cuvet_tests PRIVATE -O0)
+target_include_directories(cuvet_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(cuvet_tests PRIVATE CUVET_SOURCE="${PROJECT_SOURCE_DIR}"
+                           CUVET_BUILD="${PROJECT_BINARY_DIR}" CUVET_CUDA_ROOT="${CUVET_CUDA_ROOT}")
+target_precompile_headers(cuvet_tests PRIVATE ${CUVET_COMMON_HEADERS} <gmock/gmock.h>
+                          <nlohmann/json.hpp>)
+target_link_libraries(cuvet_tests PRIVATE cuvet_commands GTest::gmock rapidcheck)
+add_dependencies(cuvet_tests cuvet cuvet_examples cuvet_fixtures)

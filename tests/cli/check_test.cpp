@@ -1,0 +1,168 @@
+#include <regex>
+
+#include "support/forge.h"
+#include "support/sandbox.h"
+
+namespace cuvet::test {
+namespace {
+
+using Check = Sandbox;
+const std::string saxpy = CUVET_BUILD "/examples/libsaxpy.so";
+
+TEST_F(Check, ShowsTheMatrixThenEachCauseOnce) {
+  write("lib/libprovider.so", forge_library({"75 80 90a 100a 120a", "90a"}));
+  write("lib/libextra.so", forge_library({"75 80 90a 100a 120a"}));
+  const Ran run = cuvet("check lib --gpu h100,b300 --driver 570,580");
+  EXPECT_EQ(run.exit_code, 1);
+  expect_golden(run.out, "check/no_kernel_image.txt");
+}
+
+TEST_F(Check, ExplainsPtxNewerThanTheDriver) {
+  write("ptx_only.so", forge_library({"80 ptx80@8.8"}));
+  const Ran run = cuvet("check ptx_only.so --gpu h100 --driver 535,575");
+  EXPECT_EQ(run.exit_code, 1);
+  expect_golden(run.out, "check/ptx_too_new.txt");
+}
+
+TEST_F(Check, WithoutATargetShowsWhatIsSupported) {
+  if (shell("nvidia-smi -L").exit_code == 0) GTEST_SKIP() << "this machine has a GPU";
+  write("lib.so", forge_library({"70 80 ptx80@8.7"}));
+  const Ran run = cuvet("check lib.so");
+  EXPECT_EQ(run.exit_code, 0);
+  expect_golden(run.out, "check/survey.txt");
+}
+
+TEST_F(Check, NamesTheOldestDriverThatWouldDo) {
+  write("lib.so", forge_library({"70 ptx70@8.4"}));
+  const auto targets = report("check lib.so --gpu v100,h100").json["targets"];
+  EXPECT_EQ(targets[0]["driver"], "580");
+  EXPECT_EQ(targets[0]["oldest_driver"], "525");
+  EXPECT_EQ(targets[1]["oldest_driver"], "550");
+}
+
+TEST_F(Check, FindsARuntimeThatIsTooNewStaticOrShared) {
+  const Reported linked_in = report("check " + saxpy + " --gpu h100 --driver 470,520,580");
+  EXPECT_THAT(linked_in.verdicts(), ElementsAre("unsupported", "fails", "runs"));
+  EXPECT_THAT(linked_in.faults(), ElementsAre("error[runtime-too-new]"));
+  EXPECT_THAT(linked_in.message("runtime-too-new"), HasSubstr("error 35"));
+
+  must(
+      "echo 'int f;' >f.c; gcc -shared f.c -o libcudart.so.13 -Wl,-soname,libcudart.so.13\n"
+      "gcc -shared f.c -o user.so -Wl,--no-as-needed,-rpath,'$ORIGIN' libcudart.so.13");
+  EXPECT_THAT(report("check user.so --gpu h100 --driver 575").fix("runtime-too-new"),
+              HasSubstr("driver 580 or later"));
+}
+
+TEST_F(Check, AnUnsupportedPairIsAnErrorOnlyIfAllAre) {
+  write("lib.so", forge_library({"70 100 ptx100"}));
+  EXPECT_THAT(report("check lib.so --gpu v100,rubin --driver 580").findings(),
+              ElementsAre("note[driver-too-old]"));
+  EXPECT_THAT(report("check lib.so --gpu v100,rubin --driver 590").findings(),
+              ElementsAre("error[driver-too-new]", "error[driver-too-old]"));
+}
+
+TEST_F(Check, FollowsTheJitVariables) {
+  write("lib.so", forge_library({"80 ptx80"}));
+  EXPECT_THAT(report("check lib.so --gpu h100").findings(), ElementsAre("note[needs-jit]"));
+  EXPECT_THAT(
+      report("check lib.so --gpu h100 --env CUDA_DISABLE_PTX_JIT=1").message("jit-disabled"),
+      HasSubstr("error 223"));
+  EXPECT_THAT(report("check lib.so --gpu a100 --env CUDA_FORCE_PTX_JIT=1").verdicts(),
+              ElementsAre("jit"));
+}
+
+TEST_F(Check, StrictRaisesSpecialisedModules) {
+  write("lib.so", forge_library({"80 90 ptx90", "90a"}));
+  EXPECT_THAT(report("check lib.so --gpu a100").findings(), ElementsAre("note[unusable-modules]"));
+  EXPECT_THAT(report("check lib.so --gpu a100 --strict").findings(),
+              ElementsAre("error[no-kernel-image]"));
+}
+
+TEST_F(Check, AnUnknownArchitectureIsAWarningNotAGuess) {
+  write("lib.so", forge_library({"90 ptx90"}));
+  const Reported run = report("check lib.so --gpu sm_130");
+  EXPECT_THAT(run.verdicts(), ElementsAre("unknown"));
+  EXPECT_THAT(run.findings(), ElementsAre("warning[unknown-target]"));
+  EXPECT_EQ(run.exit_code, 0);
+  EXPECT_EQ(cuvet("check lib.so --gpu sm_130 --fail-on warning").exit_code, 1);
+}
+
+TEST_F(Check, ThePrintedFlagsRepairTheBuild) {
+  const std::string compile = "nvcc -fatbin " CUVET_SOURCE "/tests/fixtures/scale.cu -o k.fatbin ";
+  must(compile + "-gencode arch=compute_100a,code=sm_100a");
+  const std::string check = "check k.fatbin --gpu rtx4090,b200,b300,rubin --strict";
+  const std::string fix = report(check).fix("no-kernel-image");
+  std::smatch flags;
+  ASSERT_TRUE(std::regex_search(fix, flags, std::regex("nvcc: +(.*)"))) << fix;
+  must(compile + flags[1].str());
+  EXPECT_THAT(report(check).verdicts(), ElementsAre("runs", "runs", "runs", "runs"));
+}
+
+TEST_F(Check, ADamagedFileDoesNotStopTheScan) {
+  const std::string whole = forge_library({"90 ptx90"});
+  write("lib/a_cut.so", whole.substr(0, whole.size() - 20));
+  write("lib/b_pointer.so", "version https://git-lfs.github.com/spec/v1\n");
+  write("lib/c_good.so", whole);
+  write("lib/d_script.so", "INPUT(c_good.so)\n");
+  const Reported run = report("check lib --gpu h100");
+  EXPECT_THAT(run.findings(), ElementsAre("error[damaged-file]", "error[damaged-file]"));
+  EXPECT_THAT(run.message("damaged-file"), testing::ContainsRegex("at offset 0x[0-9a-f]+"));
+  EXPECT_EQ(run.json["targets"][0]["files"].size(), 3);
+  EXPECT_EQ(run.json["targets"][0]["files"][2]["verdict"], "runs");
+}
+
+TEST_F(Check, SaysWhenThereIsNothingToCheck) {
+  write("docs/notes.txt", "hello");
+  for (const std::string path : {"docs", "docs/notes.txt"}) {
+    const Reported run = report("check --gpu h100 " + path);
+    EXPECT_EQ(run.exit_code, 0);
+    EXPECT_THAT(run.verdicts(), ElementsAre("no-gpu-code"));
+    EXPECT_THAT(run.message("no-gpu-code"), HasSubstr("nothing to check"));
+  }
+  const Ran missing = cuvet("check nowhere.so --gpu h100");
+  EXPECT_EQ(missing.exit_code, 2);
+  EXPECT_EQ(missing.err, "cuvet: nowhere.so: No such file or directory\n");
+}
+
+TEST_F(Check, ReadsALinkedFileOnceAndSurvivesLoopsAndFifos) {
+  write("lib/real.bin", forge_library({"90 ptx90"}));
+  write("elsewhere/other.so", forge_library({"80"}));
+  must(
+      "cd lib; ln -s real.bin a.so; ln real.bin z.so; ln -s loop loop; ln -s . self; mkfifo pipe; "
+      "ln -s ../elsewhere out");
+  const Reported run = report("check lib lib/a.so --gpu h100");
+  EXPECT_THAT(run.findings(), ElementsAre("note[unfollowed-link]"));
+  ASSERT_EQ(run.json["targets"][0]["files"].size(), 1);
+  EXPECT_EQ(run.json["targets"][0]["files"][0]["path"], "lib/real.bin");
+  EXPECT_EQ(cuvet("check lib/pipe --gpu h100").exit_code, 2);
+}
+
+TEST_F(Check, TakesPtxHoweverItWasSaved) {
+  must("cp " + fixture("scale.ptx") +
+       " plain; sed 's/$/\\r/' plain >crlf; iconv -t UTF-16 crlf >wide\n"
+       "printf '\\xef\\xbb\\xbf' | cat - plain >marked");
+  for (const std::string name : {"plain", "crlf", "wide", "marked"})
+    EXPECT_THAT(report("check --gpu t4,h100 " + name).verdicts(), ElementsAre("fails", "jit"))
+        << name;
+}
+
+TEST_F(Check, VerifyReportsWhereTheDriverDiffers) {
+  write("lib.so", forge_library({"90 ptx90", "90"}));
+  const std::string verify =
+      "LD_LIBRARY_PATH=" + fixture("fake_driver") + " cuvet check lib.so --verify";
+  EXPECT_EQ(shell(verify).exit_code, 0);
+  const Ran refused = shell("FAKE_LOAD_RESULT=209 " + verify);
+  EXPECT_EQ(refused.exit_code, 1);
+  EXPECT_THAT(refused.out, HasSubstr("differs from the prediction on 2 of 2 fatbins"));
+}
+
+TEST_F(Check, VerifyAgreesWithARealDriver) {
+  const Ran run = cuvet("check --verify " + saxpy);
+  if (run.exit_code == 2 && run.err.find("needs a GPU") != std::string::npos)
+    GTEST_SKIP() << "needs a GPU";
+  EXPECT_THAT(run.out, HasSubstr("not as predicted"));
+  EXPECT_THAT(run.out, Not(HasSubstr("prediction-differs")));
+}
+
+}  // namespace
+}  // namespace cuvet::test

@@ -1,0 +1,110 @@
+#include "base/error.h"
+#include "base/lists.h"
+#include "platform/build_plan.h"
+#include "platform/compatibility.h"
+#include "support/property.h"
+#include "support/sandbox.h"
+
+namespace cuvet::test {
+namespace {
+
+Strings gpu_labels(const Strings& names) {
+  return map_to(find_gpus(catalog(), names), &Gpu::label);
+}
+
+TEST(Gpus, AreFoundAsPeopleTypeThem) {
+  EXPECT_THAT(gpu_labels({"NVIDIA GeForce RTX 4090", "rtx4090", "RTX-4090", "4090"}),
+              ElementsAre("RTX 4090 (sm_89)"));
+  EXPECT_THAT(gpu_labels({"sm_107", "10.7", "SM107", "compute_107a"}), ElementsAre("sm_107"));
+  EXPECT_THAT(gpu_labels({"h100", "NVIDIA H100 80GB HBM3"}), ElementsAre("H100 SXM (sm_90)"));
+  EXPECT_THAT(gpu_labels({"ampere"}), ElementsAre("sm_80", "sm_86"));
+  EXPECT_THAT(gpu_labels({"RTX 4060 Laptop GPU"}), ElementsAre("RTX 4060 Laptop (sm_89)"));
+  EXPECT_THAT([] { gpu_labels({"rtx4900"}); },
+              testing::ThrowsMessage<Error>(HasSubstr("did you mean 'rtx4090'")));
+}
+
+TEST(Gpus, EveryNameFindsItsOwnRowAndItsRateAddsUp) {
+  for (const GpuModel& model : catalog().models()) {
+    Strings names = model.aliases;
+    names.push_back(model.name);
+    for (const std::string& name : names)
+      EXPECT_EQ(find_gpus(catalog(), {name})[0].model, &model) << name;
+    const Architecture* architecture = catalog().architecture(model.arch);
+    ASSERT_NE(architecture, nullptr) << model.name;
+    if (!model.figure("sms") || !model.figure("boost_mhz") || !model.figure("fp32")) continue;
+    const double peak = *model.figure("sms") * architecture->limits.fp32_lanes * 2 *
+                        *model.figure("boost_mhz") / 1e6;
+    EXPECT_NEAR(*model.figure("fp32") / peak, 1, 0.03) << model.name;
+  }
+}
+
+TEST(Drivers, MapToTheirCudaAndPtx) {
+  const auto describe = [](const char* text) {
+    const Driver driver = find_driver(catalog(), text);
+    return fmt::format("{} {} {}{}", driver.branch, driver.cuda, driver.newest_ptx_isa,
+                       driver.beyond_catalog ? "+" : "");
+  };
+  EXPECT_EQ(describe("580.65.06"), "580 13.0 9.0");
+  EXPECT_EQ(describe("R560"), "560 12.6 8.5");
+  EXPECT_EQ(describe("cuda-12.8"), "570 12.8 8.7");
+  EXPECT_EQ(describe("616.92"), "615 13.4 9.4");
+  EXPECT_EQ(describe("700"), "700 13.5 9.5+");
+  for (const char* bad : {"new", "390", "cuda-12.11", "5800"})
+    EXPECT_THROW(describe(bad), Error) << bad;
+}
+
+TEST(Drivers, ABareBranchIsItsNewestRelease) {
+  EXPECT_TRUE(find_driver(catalog(), "525").starts(catalog(), {12, 9}));
+  EXPECT_FALSE(find_driver(catalog(), "525.53").starts(catalog(), {12, 9}));
+  EXPECT_FALSE(find_driver(catalog(), "575").starts(catalog(), {13, 0}));
+}
+
+TEST(Compatibility, FollowsFamiliesAndSuffixes) {
+  const auto runs_on = [](const char* code, bool ptx) {
+    std::set<Arch> gpus;
+    for (const Architecture& a : catalog().architectures())
+      if ((ptx ? ptx_runs_on : cubin_runs_on)(*Arch::parse(code), gpu_of(catalog(), a.arch)))
+        gpus.insert(a.arch);
+    return to_string(gpus, "");
+  };
+  EXPECT_EQ(runs_on("86", false), "86 87 88 89");
+  EXPECT_EQ(runs_on("100f", false), "100 103 107");
+  EXPECT_EQ(runs_on("103f", true), "103 107");
+  EXPECT_EQ(runs_on("90a", true), "90");
+  EXPECT_EQ(runs_on("101a", true), "101 110");
+  EXPECT_EQ(runs_on("107", true), "107 110 120 121");
+}
+
+TEST(BuildPlans, UseOneCubinPerGenerationAndOneToolkitWherePossible) {
+  const auto plans = [](const Strings& names) {
+    return map_to(plan_builds(catalog(), find_gpus(catalog(), names)), [](const BuildPlan& plan) {
+      return plan.torch_setting() + " " + to_string(toolkits_for(catalog(), plan));
+    });
+  };
+  EXPECT_THAT(plans({"rtx4090", "a100", "a10"}),
+              ElementsAre("TORCH_CUDA_ARCH_LIST=\"8.0+PTX\" 11.0 or later"));
+  EXPECT_THAT(plans({"v100", "rubin"}),
+              ElementsAre("TORCH_CUDA_ARCH_LIST=\"7.0;10.0+PTX\" 12.8 to 12.9"));
+  EXPECT_THAT(plans({"k80", "b200"}),
+              ElementsAre("TORCH_CUDA_ARCH_LIST=\"3.7\" 6.5 to 11.8",
+                          "TORCH_CUDA_ARCH_LIST=\"10.0+PTX\" 12.8 or later"));
+}
+
+TEST(BuildPlans, CoverEveryGpuWithToolkitsThatExist) {
+  for_all(300, [](Dice& dice) {
+    std::vector<Gpu> gpus;
+    for (int count = dice.between(1, 6); count > 0; --count)
+      gpus.push_back(gpu_of(catalog(), dice.pick(catalog().architectures()).arch));
+    const std::vector<BuildPlan> plans = plan_builds(catalog(), gpus);
+    for (const Gpu& gpu : gpus) {
+      const auto serves = [&](const BuildPlan& plan) {
+        return !toolkits_for(catalog(), plan).empty() &&
+               any_of(plan.cubins, [&](Arch a) { return cubin_runs_on(a, gpu); });
+      };
+      require(any_of(plans, serves), gpu.name);
+    }
+  });
+}
+
+}  // namespace
+}  // namespace cuvet::test
