@@ -23,9 +23,9 @@ include(cmake/nvcc.cmake)
 
 cuvet_floor(0 base)
 cuvet_floor(1 binary platform report)
-cuvet_floor(2 package device)
-cuvet_floor(3 coverage)
-cuvet_floor(4 rules)
+cuvet_floor(2 package device stored)
+cuvet_floor(3 coverage loader warp)
+cuvet_floor(4 rules host)
 cuvet_floor(5 commands)
 cuvet_floor(6 cli)
 
@@ -34,6 +34,11 @@ target_link_libraries(cuvet_base PUBLIC cuvet_third_party)
 cuvet_embed(cuvet_platform embedded_tables
             data/architectures.toml data/toolkits.toml data/gpus.toml data/errors.toml
             data/components.toml)
+
+file(GLOB command_settings CONFIGURE_DEPENDS cmake/commands/*.cmake)
+foreach(settings ${command_settings})
+  include(${settings})
+endforeach()
 
 add_executable(cuvet src/main.cpp)
 target_link_libraries(cuvet PRIVATE cuvet_cli)

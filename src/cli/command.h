@@ -20,6 +20,9 @@ struct Command {
 
 Command add_check(CLI::App& app);
 Command add_inspect(CLI::App& app);
+Command add_kernels(CLI::App& app);
+Command add_diff(CLI::App& app);
+Command add_doctor(CLI::App& app);
 Command add_gpus(CLI::App& app);
 Command add_explain(CLI::App& app);
 

@@ -4,6 +4,15 @@
 #include "base/text.h"
 #include "report/rules/coverage.h"
 #include "report/rules/input.h"
+#if __has_include("report/rules/kernel.h")
+#include "report/rules/kernel.h"
+#endif
+#if __has_include("report/rules/diff.h")
+#include "report/rules/diff.h"
+#endif
+#if __has_include("report/rules/host.h")
+#include "report/rules/host.h"
+#endif
 
 namespace cuvet {
 
@@ -14,8 +23,17 @@ std::string_view to_string(Severity severity) {
 
 std::span<const RuleFamily> rule_families() {
   static constexpr RuleFamily families[] = {
-      {"Inputs", rule::input_rules},
-      {"GPU code and drivers", rule::coverage_rules},
+    {"Inputs", rule::input_rules},
+    {"GPU code and drivers", rule::coverage_rules},
+#if __has_include("report/rules/kernel.h")
+    {"Kernels", rule::kernel_rules},
+#endif
+#if __has_include("report/rules/diff.h")
+    {"Changes between releases", rule::diff_rules},
+#endif
+#if __has_include("report/rules/host.h")
+    {"Driver hosts", rule::host_rules},
+#endif
   };
   return families;
 }
