@@ -85,7 +85,7 @@ std::optional<Version> Cubin::toolkit() const {
   return std::nullopt;
 }
 
-std::vector<Cubin::Symbol> Cubin::function_symbols() const {
+std::vector<Cubin::Entry> Cubin::defined_symbols(std::initializer_list<uint8_t> types) const {
   // Cubins from sm_100 hold a second symbol table, for another form of the same code.
   const Section* table = elf_.find_section(".symtab");
   if (table == nullptr) return {};
@@ -94,18 +94,26 @@ std::vector<Cubin::Symbol> Cubin::function_symbols() const {
   const Section* large_indexes =
       first_where(elf_.sections(), [](const Section& s) { return s.type == SHT_SYMTAB_SHNDX; });
 
-  std::vector<Symbol> found;
+  std::vector<Entry> found;
   for (uint32_t index = 0; index < symbols.size() / sizeof(Elf64_Sym); ++index) {
     const auto symbol = symbols.read<Elf64_Sym>(index * sizeof(Elf64_Sym));
-    if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF) continue;
+    if (!has(types, ELF64_ST_TYPE(symbol.st_info)) || symbol.st_shndx == SHN_UNDEF) continue;
     const uint32_t section = symbol.st_shndx == SHN_XINDEX && large_indexes != nullptr
                                  ? contents(*large_indexes).read<uint32_t>(index * 4)
                                  : symbol.st_shndx;
-    const std::string_view name = names.c_string(symbol.st_name);
+    found.push_back(
+        {names.c_string(symbol.st_name), index, section, symbol.st_size, symbol.st_other});
+  }
+  return found;
+}
+
+std::vector<Cubin::Symbol> Cubin::function_symbols() const {
+  std::vector<Symbol> found;
+  for (const Entry& entry : defined_symbols({STT_FUNC})) {
     // A callee that was not inlined lies inside its kernel's section.
-    const bool is_kernel = (symbol.st_other & kernel_bit) != 0;
-    if (is_kernel || elf_.section(section).name.ends_with(name))
-      found.push_back({name, index, section, is_kernel});
+    const bool is_kernel = (entry.other & kernel_bit) != 0;
+    if (is_kernel || elf_.section(entry.section).name.ends_with(entry.name))
+      found.push_back({entry.name, entry.index, entry.section, is_kernel});
   }
   return found;
 }

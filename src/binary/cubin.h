@@ -39,11 +39,21 @@ class Cubin {
     bool is_kernel;
   };
 
+  // An entry of the symbol table.
+  struct Entry {
+    std::string_view name;
+    uint32_t index;
+    uint32_t section;
+    uint64_t size;
+    uint8_t other;
+  };
+
   const Elf& elf() const { return elf_; }
   Bytes contents(const Section& section) const;
 
   Arch arch() const;
   std::optional<Version> toolkit() const;
+  std::vector<Entry> defined_symbols(std::initializer_list<uint8_t> types) const;
   std::vector<Symbol> function_symbols() const;
   std::vector<Function> functions() const;
 
