@@ -35,7 +35,7 @@ void Session::add_flags(CLI::App& flags) {
         ->transform(CLI::IsMember(choices, CLI::ignore_case))
         ->group(group);
   };
-  add_choice("--format", format, "Form of the report", {"text", "json", "sarif"});
+  add_choice("--format", format, "Form of the report", {"text", "json", "sarif", "markdown"});
   flags.add_option("-o,--output", output, "Write the report to a file")
       ->type_name("FILE")
       ->configurable(false)
@@ -78,6 +78,7 @@ void Session::write(std::string_view text) const {
 std::string Session::render(const Report& report) const {
   if (format == "json") return print_json(report);
   if (format == "sarif") return print_sarif(report);
+  if (format == "markdown") return print_markdown(report);
   const bool terminal = output.empty() && ::isatty(STDOUT_FILENO) != 0;
   const bool wanted = environment_value("NO_COLOR").empty() && environment_value("TERM") != "dumb";
   return print_text(report,
