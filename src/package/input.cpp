@@ -5,7 +5,10 @@
 #include <filesystem>
 
 #include "base/lists.h"
+#include "base/parallel.h"
 #include "base/path.h"
+#include "package/container_image.h"
+#include "package/packages.h"
 
 namespace cuvet {
 namespace {
@@ -18,16 +21,48 @@ Root root_on_disk(const Tree& tree, const std::string& typed) {
   const std::string given = std::filesystem::absolute(typed);
   const auto found = tree.resolve(given);
   if (!found) throw Error("{}: has no path in the file system", typed);
-  return {found->path, given, typed, S_ISDIR(status.st_mode)};
+  const bool is_site = !tree.matching(join_path(found->path, "*.dist-info")).empty();
+  return {found->path, given, typed, S_ISDIR(status.st_mode), is_site};
+}
+
+Input open_root_folder(const std::string& typed, const std::vector<std::string>& paths) {
+  const Root folder = root_on_disk(DiskTree(), typed);
+  if (!folder.is_folder) throw Error("{}: --root takes a folder", typed);
+  const std::string prefix = folder.path == "/" ? "" : folder.path;
+  Input input{.kind = Input::Kind::system, .tree = std::make_shared<DiskTree>(prefix)};
+  input.label_of = [typed](const std::string& path) { return join_path(typed, path.substr(1)); };
+  for (const std::string& path : paths.empty() ? std::vector<std::string>{"/"} : paths) {
+    // A path may be written as that machine sees it, or as this one does.
+    const std::string from_here = rooted_path(std::filesystem::absolute(path).string());
+    const std::string top = rooted_path(folder.given);
+    const std::string inside =
+        rooted_path(is_within(from_here, top) ? from_here.substr(top.size()) : path);
+    const auto found = input.tree->resolve(inside);
+    if (!found) throw Error("{}: is not in {}", path, typed);
+    input.roots.push_back(
+        {found->path, inside, input.label_of(inside), found->node.kind == NodeKind::folder});
+  }
+  return input;
+}
+
+// The packages of a folder such as dist/ or a wheelhouse.
+std::vector<std::string> packages_in(const Tree& tree, const Root& folder) {
+  std::vector<std::string> paths;
+  for (const std::string& name : tree.names_in(folder.path))
+    if (has_package_name(name) && tree.is_file(join_path(folder.path, name)))
+      paths.push_back(join_path(folder.shown_as, name));
+  return paths;
 }
 
 }  // namespace
 
 std::string Input::show(const std::string& path) const {
+  if (std::string label = label_of ? label_of(path) : ""; !label.empty()) return label;
   for (const Root& root : roots) {
     if (path == root.path) return root.shown_as;
-    if (is_within(path, root.path))
-      return join_path(root.shown_as, path.substr(join_path(root.path, "").size()));
+    if (!is_within(path, root.path)) continue;
+    if (kind != Kind::host) return root.shown_as + "!" + path;
+    return join_path(root.shown_as, path.substr(join_path(root.path, "").size()));
   }
   return path;
 }
@@ -36,10 +71,27 @@ bool Input::contains(const std::string& path) const {
   return any_of(roots, [&](const Root& root) { return is_within(path, root.path); });
 }
 
-std::vector<Input> open_inputs(const std::vector<std::string>& paths) {
+std::vector<Input> open_inputs(const std::vector<std::string>& paths, const std::string& root) {
+  if (!root.empty()) return {open_root_folder(root, paths)};
   Input host{.tree = std::make_shared<DiskTree>()};
-  for (const std::string& path : paths) host.roots.push_back(root_on_disk(*host.tree, path));
-  return {host};
+  std::vector<Input> inputs;
+  std::vector<std::string> archives;
+  for (const std::string& path : paths) {
+    const Root place = root_on_disk(*host.tree, path);
+    if (!place.is_folder && is_archive(path)) {
+      add_once(archives, path);
+    } else if (place.is_folder && is_image_layout(DiskTree(place.path))) {
+      append(inputs, open_images(DiskTree(place.path), path));
+    } else {
+      const auto packages = packages_in(*host.tree, place);
+      for (const std::string& package : packages) add_once(archives, package);
+      host.roots.push_back(place);
+      host.roots.back().holds_packages = !packages.empty();
+    }
+  }
+  if (!host.roots.empty()) inputs.insert(inputs.begin(), std::move(host));
+  append(inputs, open_archives(archives));
+  return inputs;
 }
 
 }  // namespace cuvet

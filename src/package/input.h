@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -14,19 +16,49 @@ struct Root {
   std::string given;     // As it was reached: a link's own folder decides $ORIGIN.
   std::string shown_as;  // As it was typed.
   bool is_folder = false;
+  bool is_site = false;         // Python packages are installed straight into it.
+  bool holds_packages = false;  // Which are inputs of their own.
+};
+
+// An archive that could be read only in part, or not at all.
+struct DamagedArchive {
+  std::string shown_as;
+  std::string cause;
 };
 
 // Things that run on one file system, and are judged together.
 struct Input {
+  enum class Kind : uint8_t {
+    host,     // Paths on this machine, whose system libraries count.
+    system,   // The whole file system of another machine: a root folder.
+    image,    // The same, started by a container runtime.
+    wheels,   // Installed on a system that we know nothing about.
+    package,  // The same: a conda or Debian package, or a tarball.
+  };
+
+  Kind kind = Kind::host;
   std::shared_ptr<const Tree> tree;
   std::vector<Root> roots;
+  std::vector<DamagedArchive> damaged;
 
-  // A path of the tree as the user would write it.
+  std::map<std::string, std::string, std::less<>> variables;  // An image's ENV.
+  std::string command;                                        // The program that an image starts.
+  std::vector<std::string> packages;                          // Given, by name.
+  std::vector<std::string> requirements;                      // Declared by those, and not given.
+  std::function<std::string(const std::string&)> label_of;    // For merged archives; may give "".
+
+  bool is_whole_system() const { return kind != Kind::wheels && kind != Kind::package; }
+
+  // A path of the tree as the user would write it. Inside an archive: "a.whl!/pkg/lib.so".
   std::string show(const std::string& path) const;
   bool contains(const std::string& path) const;
 };
 
+// Tells folders, files, archives and images apart by content. Paths on this machine make one
+// Input, and so do wheels that can be installed together. With `root`, that folder stands for
+// another machine's "/", and the paths, if any, are inside it.
+//
 // A path that cannot be opened at all is an Error.
-std::vector<Input> open_inputs(const std::vector<std::string>& paths);
+std::vector<Input> open_inputs(const std::vector<std::string>& paths, const std::string& root = "");
 
 }  // namespace cuvet

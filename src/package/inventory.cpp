@@ -109,6 +109,14 @@ Binary Inventory::read(const std::string& path, const std::string& real_path, bo
   return binary;
 }
 
+const Binary* Inventory::find(const std::string& path) const {
+  const auto found = tree().resolve(path);
+  if (!found || found->node.kind != NodeKind::file) return nullptr;
+  const auto [entry, is_new] = by_id_.try_emplace(found->node.id);
+  if (is_new) entry->second = read(found->path, found->path, false);
+  return &entry->second;
+}
+
 Inventories take_inventories(std::vector<Input> inputs, const ScanOptions& options) {
   Inventories inventories;
   for (Input& input : inputs)

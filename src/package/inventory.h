@@ -55,13 +55,17 @@ class Inventory {
   const std::vector<const Binary*>& binaries() const { return binaries_; }
   const Walk& walked() const { return walked_; }
 
+  // The file that any path of the tree leads to, read now if the scan did not. Null if there is
+  // none. Not for several threads at once.
+  const Binary* find(const std::string& path) const;
+
  private:
   Binary read(const std::string& path, const std::string& real_path, bool named) const;
 
   Input input_;
   bool deep_;
   Walk walked_;
-  std::map<FileId, Binary> by_id_;
+  mutable std::map<FileId, Binary> by_id_;
   std::vector<const Binary*> binaries_;
 };
 

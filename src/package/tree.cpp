@@ -75,6 +75,16 @@ std::vector<std::string> Tree::names_in(std::string_view folder) const {
   }
 }
 
+std::vector<std::string> Tree::matching(std::string_view pattern) const {
+  const std::string glob(file_name(pattern));
+  if (!contains(glob, "*"))
+    return resolve(pattern) ? std::vector{std::string(pattern)} : std::vector<std::string>();
+  std::vector<std::string> paths;
+  for (const std::string& name : names_in(parent_path(pattern)))
+    if (glob_match(glob, name)) paths.push_back(join_path(parent_path(pattern), name));
+  return paths;
+}
+
 std::optional<std::string> Tree::text_of(std::string_view path) const {
   const auto found = resolve(path);
   if (!found || found->node.kind != NodeKind::file) return std::nullopt;

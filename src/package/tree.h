@@ -57,6 +57,7 @@ class Tree {
 
   // These follow links, and give nothing for what is missing or unreadable.
   std::vector<std::string> names_in(std::string_view folder) const;
+  std::vector<std::string> matching(std::string_view pattern) const;  // In its last part only.
   std::optional<std::string> text_of(std::string_view path) const;
 };
 

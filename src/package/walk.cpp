@@ -7,6 +7,8 @@
 namespace cuvet {
 namespace {
 
+constexpr std::string_view kernel_folders[] = {"/proc", "/sys", "/dev"};
+
 // Returns the folders inside.
 std::vector<std::string> walk_folder(const Input& input, const std::string& folder, Walk& found) {
   std::vector<std::string> inner;
@@ -14,7 +16,7 @@ std::vector<std::string> walk_folder(const Input& input, const std::string& fold
     for (const FolderEntry& entry : input.tree->list(folder)) {
       std::string path = join_path(folder, entry.name);
       if (entry.kind == NodeKind::file) found.files.push_back({path, path});
-      if (entry.kind == NodeKind::folder) inner.push_back(path);
+      if (entry.kind == NodeKind::folder && !has(kernel_folders, path)) inner.push_back(path);
       if (entry.kind != NodeKind::link) continue;
       const auto target = input.tree->resolve(path);
       if (!target) continue;

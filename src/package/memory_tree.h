@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "package/members.h"
+#include "package/tree.h"
+
+namespace cuvet {
+
+// The files that archives would unpack to. Only contents touch the disk, in a Scratch.
+class MemoryTree : public Tree {
+ public:
+  MemoryTree();
+
+  // Puts a member in place of whatever is there, making its folders as needed. Folders that are
+  // links are followed, within the tree. `label` is what reports call it.
+  void add(const Member& member, std::string label = "");
+
+  void remove(const std::string& path);
+  void clear_folder(const std::string& folder);
+
+  // "" if it was given none.
+  std::string label_of(const std::string& path) const;
+
+  std::optional<Node> node(const std::string& path) const override;
+  std::string link_target(const std::string& path) const override { return entries_.at(path).link; }
+  std::vector<FolderEntry> list(const std::string& folder) const override;
+  File open(const std::string& path) const override { return entries_.at(path).contents; }
+
+ private:
+  struct Entry {
+    Node node;
+    std::string link;
+    File contents;
+    std::string label;
+  };
+
+  std::string make_folder(std::string_view path);
+  void erase_below(const std::string& folder);
+
+  std::map<std::string, Entry> entries_;
+  uint64_t next_id_ = 0;
+};
+
+}  // namespace cuvet

@@ -1,0 +1,60 @@
+#include "package/python_site.h"
+
+#include "base/lists.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "package/packages.h"
+
+namespace cuvet {
+
+std::string site_of(const Input& input, const std::string& path) {
+  for (const std::string_view name : {"/site-packages/", "/dist-packages/"})
+    if (const size_t at = path.rfind(name); at != std::string::npos)
+      return path.substr(0, at + name.size() - 1);
+  const Root* root =
+      first_where(input.roots, [&](const Root& r) { return r.is_site && is_within(path, r.path); });
+  return root != nullptr ? root->path : "";
+}
+
+std::string_view top_package(std::string_view site, std::string_view path) {
+  const auto parts = split(path.substr(site.size()), "/");
+  return parts.empty() ? "" : parts[0];
+}
+
+std::string prefix_of_site(std::string_view site) {
+  const std::string_view version_folder = parent_path(site);
+  if (!file_name(version_folder).starts_with("python")) return "";
+  return std::string(parent_path(parent_path(version_folder)));
+}
+
+std::string interpreter_of(const Tree& tree, const std::string& site) {
+  const std::string prefix = prefix_of_site(site);
+  if (prefix.empty()) return "";
+  const std::string versioned = "bin/" + std::string(file_name(parent_path(site)));
+  std::vector<std::string> candidates{join_path(prefix, versioned),
+                                      join_path(prefix, "bin/python")};
+  // Debian's pip installs under /usr/local for the interpreter in /usr.
+  if (site.ends_with("dist-packages"))
+    candidates.push_back(join_path(parent_path(prefix), versioned));
+  const std::string* found =
+      first_where(candidates, [&](const auto& path) { return tree.is_file(path); });
+  return found != nullptr ? *found : "";
+}
+
+std::vector<InstalledPackage> packages_of(const Tree& tree, const std::string& site) {
+  std::vector<InstalledPackage> packages;
+  const auto add = [&](std::string_view name_and_version) {
+    const size_t dash = name_and_version.rfind('-');
+    if (dash == std::string_view::npos) return;
+    packages.push_back({normal_package_name(name_and_version.substr(0, dash)),
+                        std::string(name_and_version.substr(dash + 1))});
+  };
+  for (const std::string& name : tree.names_in(site))
+    if (name.ends_with(".dist-info")) add(std::string_view(name).substr(0, name.rfind('.')));
+  if (const std::string prefix = prefix_of_site(site); !prefix.empty())
+    for (const std::string& name : tree.names_in(join_path(prefix, "conda-meta")))
+      if (name.ends_with(".json")) add(std::string_view(name).substr(0, name.rfind('-')));
+  return packages;
+}
+
+}  // namespace cuvet
