@@ -33,7 +33,7 @@ target_compile_definitions(cuvet_base PUBLIC CUVET_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cuvet_base PUBLIC cuvet_third_party)
 cuvet_embed(cuvet_platform embedded_tables
             data/architectures.toml data/toolkits.toml data/gpus.toml data/errors.toml
-            data/components.toml)
+            data/components.toml data/loading.toml data/driver_calls.toml data/frameworks.toml)
 
 file(GLOB command_settings CONFIGURE_DEPENDS cmake/commands/*.cmake)
 foreach(settings ${command_settings})

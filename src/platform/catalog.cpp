@@ -3,7 +3,6 @@
 #include "base/embedded.h"
 #include "base/file.h"
 #include "base/lists.h"
-#include "base/path.h"
 #include "base/text.h"
 
 namespace cuvet {
@@ -82,13 +81,6 @@ CudaError read_error(const TomlRow& row) {
           .meaning = row.text("meaning")};
 }
 
-Component read_component(const TomlRow& row) {
-  return {.name = row.need<std::string>("name"),
-          .libraries = row.list<std::string>("libraries"),
-          .feature = row.text("feature"),
-          .optional = row.flag("optional")};
-}
-
 // Adds the rows of one table. A row replaces an earlier one with the same key.
 template <class Row, class Key>
 void merge_rows(std::vector<Row>& rows, const std::vector<TomlRow>& table,
@@ -121,13 +113,15 @@ Catalog Catalog::load(const std::vector<std::string>& overlays) {
 
 void Catalog::add(const TomlRow& document) {
   document.require_version(data_version);
-  document.allow_only({"version", "architecture", "gpu", "toolkit", "error", "component"});
+  std::vector<std::string> tables{"version", "architecture", "gpu", "toolkit", "error"};
+  append(tables, Software::table_names());
+  document.allow_only(tables);
   const auto table = [&](std::string_view name) { return document.list<TomlRow>(name); };
   merge_rows(architectures_, table("architecture"), read_architecture, &Architecture::arch);
   merge_rows(models_, table("gpu"), read_model, &GpuModel::name);
   merge_rows(toolkits_, table("toolkit"), read_toolkit, &Toolkit::cuda);
   merge_rows(errors_, table("error"), read_error, &CudaError::code);
-  merge_rows(components_, table("component"), read_component, &Component::name);
+  software_.add(document);
 }
 
 const Architecture* Catalog::architecture(Arch arch) const {
@@ -148,13 +142,6 @@ const Toolkit* Catalog::first_toolkit_with_ptx(Version isa) const {
 
 const CudaError* Catalog::error(int code) const {
   return first_where(errors_, [&](const CudaError& error) { return error.code == code; });
-}
-
-const Component* Catalog::component_of(std::string_view library) const {
-  const std::string stem = replace_all(library_stem(library), "_static", "");
-  return first_where(components_, [&](const Component& component) {
-    return any_of(component.libraries, [&](const auto& glob) { return glob_match(glob, stem); });
-  });
 }
 
 std::string Catalog::quote_error(int code) const {

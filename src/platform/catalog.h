@@ -9,6 +9,7 @@
 #include "base/arch.h"
 #include "base/toml_row.h"
 #include "base/version.h"
+#include "platform/software.h"
 
 namespace cuvet {
 
@@ -73,14 +74,6 @@ struct CudaError {
   std::string meaning;
 };
 
-// A piece of the CUDA software stack that people install rather than build.
-struct Component {
-  std::string name;
-  std::vector<std::string> libraries;  // Patterns for file names, up to ".so".
-  std::string feature;                 // What stops working without it.
-  bool optional = false;               // Programs load it, and work though it does not.
-};
-
 class Catalog {
  public:
   // The embedded tables. Rows of the `overlays` files are added, or replace their namesakes.
@@ -95,7 +88,11 @@ class Catalog {
   const Toolkit* toolkit(Version cuda) const;  // Or the newest before it of the same major.
   const Toolkit* first_toolkit_with_ptx(Version isa) const;
   const CudaError* error(int code) const;
-  const Component* component_of(std::string_view library) const;
+  const Component* component_of(std::string_view library) const {
+    return software_.component_of(library);
+  }
+
+  const Software& software() const { return software_; }
 
   // `error 209, "no kernel image is available for execution on the device"`
   std::string quote_error(int code) const;
@@ -107,7 +104,7 @@ class Catalog {
   std::vector<Toolkit> toolkits_;
   std::vector<GpuModel> models_;
   std::vector<CudaError> errors_;
-  std::vector<Component> components_;
+  Software software_;
 };
 
 }  // namespace cuvet

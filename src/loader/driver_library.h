@@ -1,0 +1,26 @@
+// What a file called libcuda.so.1 really is.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "loader/system.h"
+
+namespace cuvet {
+
+struct DriverLibrary {
+  enum class Kind : uint8_t {
+    driver,  // It belongs to some machine's driver, and the target will have its own.
+    stub,    // For linking only: every call returns error 34.
+    compat,  // From a cuda-compat package: a newer libcuda for an older kernel module.
+  };
+
+  const Binary* binary;
+  Kind kind = Kind::driver;
+  std::optional<Version> version;
+  std::vector<int> accepted_branches;  // Of the kernel module. Empty if it does not say.
+};
+
+DriverLibrary identify_libcuda(const System& system, const Binary& binary);
+
+}  // namespace cuvet

@@ -1,0 +1,137 @@
+#include "loader/entry_points.h"
+
+#include <set>
+
+#include "base/lists.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "package/python_site.h"
+
+namespace cuvet {
+namespace {
+
+bool is_loadable(const Binary& binary) {
+  const Format format = binary.contents.format;
+  return format == Format::executable ||
+         (format == Format::shared_library && binary.contents.linkage.is_dynamic);
+}
+
+// Only what lies below the root decides, so that naming such a folder checks it.
+bool is_bystander(const System& system, const std::string& path) {
+  const Root* root =
+      first_where(system.input().roots, [&](const Root& r) { return is_within(path, r.path); });
+  const size_t skipped = root != nullptr && root->path != "/" ? root->path.size() : 0;
+  return system.software().is("bystander", path.substr(skipped));
+}
+
+bool is_extension_module(const System& system, const Binary& binary, std::string_view path) {
+  const std::string_view name = file_name(path);
+  if (!name.ends_with(".so")) return false;
+  if (contains(name, ".cpython-") || contains(name, ".abi3.")) return true;
+  const SymbolTable* symbols = system.symbols(binary);
+  return symbols != nullptr &&
+         symbols->find(fmt::format("PyInit_{}", name.substr(0, name.find('.')))) != nullptr;
+}
+
+// An operator library that `torch.ops.load_library` loads has no PyInit.
+bool is_framework_plugin(const System& system, const Binary& binary, const std::string& site,
+                         const std::string& path) {
+  return any_of(system.software().plugin_hosts(), [&](const PluginHost& host) {
+    const auto in_host = [&](const std::string& file) {
+      return file.starts_with(join_path(top_package(site, path), ""));
+    };
+    return !any_of(host.global, in_host) && system.software().component_of(path) == nullptr &&
+           any_of(binary.contents.linkage.needed,
+                  [&](const auto& name) { return matches_any(host.needing, name); });
+  });
+}
+
+const Binary* command_of_image(const System& system) {
+  const std::string& command = system.input().command;
+  if (command.empty() || contains(command, "/"))
+    return command.empty() ? nullptr : system.probe(rooted_path(command));
+  const std::string folders = system.variable("PATH");
+  for (const std::string_view folder : split(folders, ":"))
+    if (const Binary* found = system.probe(join_path(folder, command))) return found;
+  return nullptr;
+}
+
+EntryPoint entry_at(const System& system, const Binary& binary, const std::string& path,
+                    bool named) {
+  EntryPoint entry{&binary, EntryPoint::Kind::library, path, site_of(system.input(), path), named};
+  if (binary.contents.format == Format::executable)
+    entry.kind = EntryPoint::Kind::program;
+  else if (!entry.site.empty() ? is_extension_module(system, binary, path) ||
+                                     system.software().is("entry_point", path) ||
+                                     is_framework_plugin(system, binary, entry.site, path)
+                               : contains(file_name(path), ".cpython-"))
+    entry.kind = EntryPoint::Kind::module;
+  return entry;
+}
+
+// A package such as XGBoost has no extension module, and loads its one GPU library with ctypes.
+void add_sole_libraries(const System& system, const std::vector<EntryPoint>& libraries,
+                        std::vector<EntryPoint>& entries) {
+  const auto package_of = [](const EntryPoint& e) {
+    return join_path(e.site, top_package(e.site, e.path));
+  };
+  std::map<std::string, std::vector<EntryPoint>> by_package;
+  for (const EntryPoint& library : libraries)
+    if (!library.site.empty() && !library.binary->contents.fatbins.empty())
+      by_package[package_of(library)].push_back(library);
+  for (const EntryPoint& entry : entries)
+    if (entry.kind == EntryPoint::Kind::module) by_package.erase(package_of(entry));
+  for (auto& [package, own] : by_package) {
+    if (own.size() > 1 || package.ends_with("libs") ||
+        system.software().component_of(own[0].path) != nullptr)
+      continue;
+    own[0].kind = EntryPoint::Kind::module;
+    entries.push_back(own[0]);
+  }
+}
+
+}  // namespace
+
+std::vector<EntryPoint> find_entry_points(const System& system) {
+  std::vector<EntryPoint> entries;
+  for (const Root& root : system.input().roots)
+    if (const Binary* binary = root.is_folder ? nullptr : system.probe(root.path);
+        binary != nullptr && is_loadable(*binary))
+      entries.push_back(entry_at(system, *binary, root.given, true));
+
+  const Binary* command = command_of_image(system);
+  std::vector<EntryPoint> libraries;
+  for (const Binary* binary : system.inventory().binaries()) {
+    if (binary->named || !is_loadable(*binary)) continue;
+    // Conda keeps a library in lib/ and links to it from site-packages; the link is what Python
+    // opens.
+    const auto in_site = [&](const std::string& name) {
+      return !site_of(system.input(), name).empty();
+    };
+    const std::string* linked = first_where(binary->names, in_site);
+    const std::string& path = linked != nullptr ? *linked : binary->names[0];
+    if (binary != command && is_bystander(system, path)) continue;
+    EntryPoint entry = entry_at(system, *binary, path, binary == command);
+    (entry.kind == EntryPoint::Kind::library ? libraries : entries).push_back(std::move(entry));
+  }
+  add_sole_libraries(system, libraries, entries);
+  return entries;
+}
+
+std::vector<EntryPoint> library_entry_points(const System& system) {
+  std::vector<EntryPoint> entries;
+  for (const Binary* binary : system.inventory().binaries()) {
+    if (binary->named || !is_loadable(*binary) || is_bystander(system, binary->names[0])) continue;
+    // The name nearest the top is the one that programs link: lib/x.so rather than
+    // targets/.../x.so.
+    std::vector<std::string> names = binary->names;
+    sort_by(names,
+            [](const std::string& name) { return std::count(name.begin(), name.end(), '/'); });
+    const EntryPoint entry =
+        entry_at(system, *binary, binary->outside ? binary->real_path : names[0], false);
+    if (entry.kind == EntryPoint::Kind::library) entries.push_back(entry);
+  }
+  return entries;
+}
+
+}  // namespace cuvet

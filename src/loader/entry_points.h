@@ -1,0 +1,32 @@
+// Where processes start. A library means nothing alone: `ldd -r` on each file of a working
+// environment flags hundreds, because hosts and plugins supply each other's symbols.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "loader/system.h"
+
+namespace cuvet {
+
+struct EntryPoint {
+  enum class Kind : uint8_t {
+    program,
+    module,   // Python imports it, or loads it by path.
+    library,  // Something that we cannot see loads it.
+  };
+
+  const Binary* binary;
+  Kind kind;
+  std::string path;    // As it is opened.
+  std::string site;    // Its site-packages folder, or "".
+  bool named = false;  // On the command line, or as an image's command.
+};
+
+// Named files, programs, Python extension modules and known plugins.
+std::vector<EntryPoint> find_entry_points(const System& system);
+
+// Every shared library: the entry points of an input that has no other.
+std::vector<EntryPoint> library_entry_points(const System& system);
+
+}  // namespace cuvet

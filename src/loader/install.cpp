@@ -1,0 +1,85 @@
+#include "loader/install.h"
+
+#include "base/lists.h"
+#include "base/path.h"
+
+namespace cuvet {
+namespace {
+
+// Programs inside Python packages are their tools and tests.
+bool is_main_work(const Launch& launch) {
+  const bool tool = launch.entry.kind == EntryPoint::Kind::program && !launch.entry.site.empty();
+  return launch.entry.named || (launch.uses_cuda && !tool);
+}
+
+}  // namespace
+
+Install::Install(const Inventory& inventory, const Variables& overrides, const Catalog& catalog)
+    : system_(inventory, overrides, catalog) {
+  launch_all(find_entry_points(system_));
+
+  // In a folder with no GPU program or module, the libraries are what there is to judge.
+  const auto has_gpu_work = [&](const Root& root) {
+    return any_of(launches_, [&](const Launch& l) {
+      return l.uses_cuda && is_within(l.entry.path, root.path);
+    });
+  };
+  const auto idle = filtered(
+      input().roots, [&](const Root& root) { return root.is_folder && !has_gpu_work(root); });
+  const auto is_in_idle_folder = [&](const EntryPoint& entry) {
+    return any_of(idle,
+                  [&](const Root& root) { return is_within(entry.binary->names[0], root.path); });
+  };
+  if (!idle.empty()) launch_all(filtered(library_entry_points(system_), is_in_idle_folder));
+
+  if (launches_.empty()) {
+    const bool has_starts =
+        any_of(others_, [](const Launch& l) { return l.entry.kind != EntryPoint::Kind::library; });
+    for (Launch& launch : std::exchange(others_, {}))
+      (has_starts && launch.entry.kind == EntryPoint::Kind::library ? others_ : launches_)
+          .push_back(std::move(launch));
+  }
+  for (Launch& launch : launches_) {
+    bind_symbols(launch);
+    if (!launch.entry.site.empty()) sites_.insert(launch.entry.site);
+  }
+  for (const std::string& site : sites_) append(packages_, packages_of(inventory.tree(), site));
+}
+
+void Install::launch_all(const std::vector<EntryPoint>& entries) {
+  for (const EntryPoint& entry : entries) {
+    Launch launched = launch(system_, entry);
+    (is_main_work(launched) ? launches_ : others_).push_back(std::move(launched));
+  }
+}
+
+bool Install::is_environment() const {
+  const auto starts_work = [](const Launch& l) {
+    return l.entry.kind != EntryPoint::Kind::library && !l.entry.named;
+  };
+  const bool whole = input().kind == Input::Kind::system || input().kind == Input::Kind::image;
+  return (whole || !sites_.empty()) &&
+         (whole ? !launches_.empty() : any_of(launches_, starts_work));
+}
+
+std::vector<std::string> Install::similar_libraries(const Launch& launch,
+                                                    const Unfound& unfound) const {
+  const std::string stem = std::string(library_stem(unfound.name)) + ".so";
+  std::vector<std::string> paths;
+  std::set<const Binary*> seen;
+  const auto consider = [&](const std::string& path) {
+    const Binary* binary = file_name(path).starts_with(stem) ? system_.probe(path) : nullptr;
+    if (binary != nullptr && binary->contents.machine != 0 && seen.insert(binary).second)
+      paths.push_back(binary->real_path);
+  };
+  for (const Binary* binary : system_.inventory().binaries())
+    for (const std::string& name : binary->names) consider(name);
+  for (const std::string& folder : launch.process.search_folders(unfound.asker))
+    for (const std::string& path :
+         system_.inventory().tree().matching(join_path(folder, stem + "*")))
+      consider(path);
+  for (const auto& [soname, path] : system_.cache()) consider(path);
+  return paths;
+}
+
+}  // namespace cuvet

@@ -1,0 +1,231 @@
+#include "loader/process.h"
+
+#include "base/lists.h"
+#include "base/path.h"
+#include "base/text.h"
+
+namespace cuvet {
+namespace {
+
+std::string platform_name(uint16_t machine) { return machine == EM_AARCH64 ? "aarch64" : "x86_64"; }
+
+std::string substitute(std::string_view text, std::string_view token, std::string_view value) {
+  return replace_all(replace_all(text, fmt::format("${{{}}}", token), value),
+                     fmt::format("${}", token), value);
+}
+
+}  // namespace
+
+std::string describe_rule(const Candidate& candidate) {
+  switch (candidate.via) {
+    case Via::path: return "its path";
+    case Via::rpath: return fmt::format("the RPATH of {}", file_name(candidate.owner->path));
+    case Via::library_path: return "LD_LIBRARY_PATH";
+    case Via::runpath: return fmt::format("the RUNPATH of {}", file_name(candidate.owner->path));
+    case Via::cache: return "ld.so.cache";
+    case Via::default_folder: return "a default folder";
+    case Via::beside: return "the folder of its opener";
+    case Via::assumed: return "an assumed preload";
+  }
+  return "";
+}
+
+std::string_view Object::name() const {
+  return linkage().soname.empty() ? file_name(file.path) : linkage().soname;
+}
+
+bool Process::suits(const Binary& binary) const {
+  const Contents& contents = binary.contents;
+  return binary.problem ? binary.problem->kind == Problem::Kind::damaged
+                        : contents.machine == machine_ && contents.linkage.is_dynamic;
+}
+
+std::vector<std::string> Process::expand(std::string_view list, std::optional<size_t> owner) const {
+  std::vector<std::string> paths;
+  for (const std::string_view item : split(list, ":")) {
+    if (!contains(item, "$")) {
+      paths.push_back(system_->absolute(item));
+      continue;
+    }
+    if (!owner && contains(item, "ORIGIN")) continue;
+    std::string path = substitute(item, "PLATFORM", platform_name(machine_));
+    if (owner) path = substitute(path, "ORIGIN", parent_path(objects_[*owner].file.path));
+    // What $LIB means depends on the distribution.
+    for (const std::string& lib :
+         {"lib/" + platform_name(machine_) + "-linux-gnu", std::string("lib64")})
+      add_once(paths, system_->absolute(substitute(path, "LIB", lib)));
+  }
+  return paths;
+}
+
+std::vector<Process::Place> Process::places(std::optional<size_t> asker, bool assumed_early) const {
+  std::vector<Place> all;
+  const auto add = [&](const std::vector<std::string>& folders, Via via,
+                       const Binary* owner = nullptr) {
+    for (const std::string& folder : folders) all.push_back({folder, via, owner});
+  };
+  const auto add_rpath = [&](size_t index) {
+    const Object& object = objects_[index];
+    if (object.linkage().rpath && !object.linkage().runpath)
+      add(expand(*object.linkage().rpath, index), Via::rpath, &object.binary());
+  };
+  const std::optional<size_t> program = has_program_ ? std::optional<size_t>(0) : std::nullopt;
+  if (!asker) asker = program;
+  const Object* first = asker ? &objects_[*asker] : nullptr;
+
+  if (first == nullptr || !first->linkage().runpath) {
+    for (auto at = asker; at && at != program;
+         at = objects_[*at].opened ? std::nullopt : objects_[*at].asker)
+      add_rpath(*at);
+    if (program) add_rpath(*program);
+  }
+  add(expand(replace_all(system_->variable("LD_LIBRARY_PATH"), ";", ":"), program),
+      Via::library_path);
+  if (first != nullptr && first->linkage().runpath)
+    add(expand(*first->linkage().runpath, asker), Via::runpath, &first->binary());
+  if (assumed_early) add(assumed_folders_, Via::assumed);
+  if (first == nullptr || !first->linkage().no_default_libraries) {
+    const std::string triplet = platform_name(machine_) + "-linux-gnu";
+    add({""}, Via::cache);
+    add(system_->configured_folders(), Via::cache);
+    // A loader that lives elsewhere, as Nix's does, searches its own folder.
+    if (program && !objects_[0].linkage().interpreter.starts_with("/lib"))
+      add({std::string(parent_path(objects_[0].linkage().interpreter))}, Via::default_folder);
+    add({"/lib/" + triplet, "/usr/lib/" + triplet, "/lib64", "/usr/lib64", "/lib", "/usr/lib"},
+        Via::default_folder);
+  }
+  if (!assumed_early) add(assumed_folders_, Via::assumed);
+  return all;
+}
+
+void Process::visit_candidates(const std::string& name, std::optional<size_t> asker,
+                               const std::function<bool(const Candidate&)>& enough) const {
+  const auto offer = [&](const std::string& path, Via via, const Binary* owner) {
+    const Binary* binary = system_->probe(path);
+    return binary != nullptr && enough({path, binary, via, owner});
+  };
+  if (contains(name, "/")) {
+    any_of(expand(name, asker),
+           [&](const std::string& path) { return offer(path, Via::path, nullptr); });
+    return;
+  }
+  const bool is_cuda =
+      !assumed_folders_.empty() && system_->software().component_of(name) != nullptr;
+  for (const Place& place : places(asker, is_cuda))
+    for (const std::string& path : place.folder.empty()
+                                       ? system_->cached_paths(name)
+                                       : std::vector{join_path(place.folder, name)})
+      if (offer(path, place.via, place.owner)) return;
+}
+
+std::vector<Candidate> Process::candidates(const std::string& name,
+                                           std::optional<size_t> asker) const {
+  std::vector<Candidate> all;
+  visit_candidates(name, asker, [&](const Candidate& candidate) {
+    if (!has(map_to(all, &Candidate::binary), candidate.binary)) all.push_back(candidate);
+    return false;
+  });
+  return all;
+}
+
+std::optional<Candidate> Process::search(const std::string& name,
+                                         std::optional<size_t> asker) const {
+  std::optional<Candidate> winner;
+  visit_candidates(name, asker, [&](const Candidate& candidate) {
+    if (suits(*candidate.binary)) winner = candidate;
+    return winner.has_value();
+  });
+  return winner;
+}
+
+std::vector<std::string> Process::search_folders(std::optional<size_t> asker) const {
+  std::vector<std::string> folders;
+  for (const Place& place : places(asker, true))
+    if (!place.folder.empty()) add_once(folders, place.folder);
+  return folders;
+}
+
+std::optional<size_t> Process::find_loaded(std::string_view name) const {
+  for (size_t i = 0; i < objects_.size(); ++i)
+    if (objects_[i].linkage().soname == name || has(objects_[i].names, name)) return i;
+  return std::nullopt;
+}
+
+// A file is mapped once, whatever it is called.
+size_t Process::map(const Candidate& file, std::optional<size_t> asker) {
+  for (size_t i = 0; i < objects_.size(); ++i)
+    if (objects_[i].file.binary == file.binary) return i;
+  objects_.push_back({.file = file, .asker = asker});
+  return objects_.size() - 1;
+}
+
+std::optional<size_t> Process::obtain(const std::string& name, std::optional<size_t> asker,
+                                      Load& load) {
+  if (const auto loaded = find_loaded(name)) return loaded;
+  const auto file = search(name, asker);
+  if (!file) {
+    load.unfound.push_back({name, asker});
+    return std::nullopt;
+  }
+  const size_t index = map(*file, asker);
+  objects_[index].names.push_back(name);
+  return index;
+}
+
+void Process::finish(Load& load, bool global) {
+  for (size_t next = 0; next < load.closure.size(); ++next) {
+    const size_t index = load.closure[next];
+    if (index >= load.first_new)
+      for (const std::string& name : objects_[index].binary().contents.linkage.needed)
+        if (const auto library = obtain(name, index, load))
+          objects_[index].needed.push_back(*library);
+    for (const size_t library : objects_[index].needed) add_once(load.closure, library);
+  }
+  load.scope = global_;
+  for (const size_t index : load.closure) add_once(load.scope, index);
+  if (global) global_ = load.scope;
+}
+
+Load Process::start(const Binary* program) {
+  Load load;
+  has_program_ = program != nullptr;
+  if (has_program_)
+    load.closure.push_back(map({program->real_path, program, Via::path}, std::nullopt));
+  for (const std::string& name : system_->preloads()) {
+    Load ignored;  // The loader goes on without a preload that it cannot find.
+    if (const auto index = obtain(name, std::nullopt, ignored)) {
+      objects_[*index].preloaded = true;
+      add_once(load.closure, *index);
+    }
+  }
+  if (!has_program_) {
+    Load ignored;
+    if (const auto index = obtain("libc.so.6", std::nullopt, ignored))
+      add_once(load.closure, *index);
+  }
+  finish(load, true);
+  return load;
+}
+
+Load Process::open(const Candidate& file, std::optional<size_t> caller, bool global) {
+  Load load{.first_new = objects_.size()};
+  load.closure.push_back(map(file, caller));
+  if (load.closure[0] >= load.first_new) objects_.back().opened = true;
+  finish(load, global);
+  return load;
+}
+
+Load Process::open(const std::string& name, std::optional<size_t> caller, bool global) {
+  const auto loaded = find_loaded(name);
+  const auto file = loaded ? objects_[*loaded].file : search(name, caller);
+  if (!file) return {.first_new = objects_.size(), .unfound = {{name, caller}}};
+  Load load = open(*file, caller, global);
+  add_once(objects_[load.closure[0]].names, name);
+  return load;
+}
+
+void Process::assume_folders(const std::vector<std::string>& folders) {
+  for (const std::string& folder : folders) add_once(assumed_folders_, folder);
+}
+
+}  // namespace cuvet

@@ -1,0 +1,142 @@
+#include "loader/system.h"
+
+#include <filesystem>
+
+#include "base/lists.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "binary/data_strings.h"
+
+namespace cuvet {
+namespace {
+
+LdCache load_cache(const Tree& tree) {
+  constexpr uint64_t largest_cache = 16 * mib;
+  const auto found = tree.resolve("/etc/ld.so.cache");
+  if (!found || found->node.kind != NodeKind::file || found->node.size > largest_cache) return {};
+  try {
+    Buffer buffer;
+    return read_ld_cache(tree.open(found->path).read_all(buffer));
+  } catch (const Error&) {
+    return {};  // The loader does without it too.
+  }
+}
+
+// What `read` finds in a file, kept in `memory`. A file that cannot be read gives an empty value,
+// and nothing is blamed on it.
+template <class Map, class Read>
+const auto& remembered(Map& memory, const typename Map::key_type& key, const Binary& binary,
+                       const Read& read) {
+  const auto [entry, is_new] = memory.try_emplace(key);
+  try {
+    if (is_new && !binary.problem) entry->second = read(Elf(binary.open()));
+  } catch (const Error&) {
+  }
+  return entry->second;
+}
+
+}  // namespace
+
+System::System(const Inventory& inventory, const Variables& overrides, const Catalog& catalog)
+    : inventory_(inventory), software_(catalog.software()), variables_(overrides) {
+  variables_.insert(input().variables.begin(), input().variables.end());
+  if (input().kind == Input::Kind::host)
+    for (const char* name : {"LD_LIBRARY_PATH", "LD_PRELOAD"})
+      if (const char* value = std::getenv(name)) variables_.emplace(name, value);
+  if (input().is_whole_system()) cache_ = load_cache(inventory.tree());
+  if (input().kind == Input::Kind::image) read_configuration("/etc/ld.so.conf", 0);
+}
+
+void System::read_configuration(const std::string& path, int depth) {
+  constexpr int deepest_include = 2;
+  const std::string text = inventory_.tree().text_of(path).value_or("");
+  for (std::string_view line : split(text, "\n")) {
+    line = trim(line.substr(0, line.find('#')));
+    if (line.starts_with('/')) add_once(configured_, std::string(line));
+    if (!consume(line, "include") || depth == deepest_include) continue;
+    line = trim(line);
+    const std::string pattern = line.starts_with('/') ? std::string(line) : join_path("/etc", line);
+    for (const std::string& included : inventory_.tree().matching(pattern))
+      if (included != path) read_configuration(included, depth + 1);
+  }
+}
+
+std::string System::variable(std::string_view name) const {
+  const std::string* value = lookup(variables_, name);
+  return value != nullptr ? *value : "";
+}
+
+bool System::has_libraries_for(uint16_t machine) const {
+  return input().kind == Input::Kind::host ? machine == own_machine() : input().is_whole_system();
+}
+
+const Binary* System::probe(const std::string& path) const {
+  const auto [entry, is_new] = probed_.emplace(path, nullptr);
+  if (is_new) entry->second = inventory_.find(path);
+  return entry->second;
+}
+
+std::string System::absolute(std::string_view path) const {
+  if (path.starts_with('/')) return std::string(path);
+  std::error_code ignored;
+  return join_path(
+      input().kind == Input::Kind::host ? std::filesystem::current_path(ignored).string() : "/",
+      path);
+}
+
+std::vector<std::string> System::cached_paths(std::string_view soname) const {
+  std::vector<std::string> paths;
+  for (auto [entry, end] = cache_.equal_range(soname); entry != end; ++entry)
+    paths.push_back(entry->second);
+  return paths;
+}
+
+std::vector<std::string> System::preloads() const {
+  std::string list = variable("LD_PRELOAD");
+  if (input().is_whole_system())
+    list += " " + inventory_.tree().text_of("/etc/ld.so.preload").value_or("");
+  return map_to(split(list, " :\n\t"), [](std::string_view name) { return std::string(name); });
+}
+
+const std::vector<std::string>& System::library_folders(const std::string& site) const {
+  const auto [entry, is_new] = library_folders_.try_emplace(site);
+  if (!is_new) return entry->second;
+  const Tree& tree = inventory_.tree();
+  std::vector<std::string>& folders = entry->second;
+  const auto add_packages_of = [&](const std::string& parent) {
+    for (const std::string& package : tree.names_in(parent)) {
+      const std::string folder = join_path(parent, package);
+      if (package.ends_with("libs")) folders.push_back(folder);
+      for (const char* inner : {"lib", "lib64"})
+        if (tree.is_folder(join_path(folder, inner))) folders.push_back(join_path(folder, inner));
+    }
+  };
+  add_packages_of(join_path(site, "nvidia"));
+  add_packages_of(site);
+  return folders;
+}
+
+const SymbolTable* System::symbols(const Binary& binary) const {
+  return remembered(symbols_, &binary, binary,
+                    [](const Elf& elf) { return std::make_unique<SymbolTable>(elf); })
+      .get();
+}
+
+bool System::mentions(const Binary& binary, const std::string& text) const {
+  return remembered(mentions_, {&binary, text}, binary,
+                    [&](const Elf& elf) { return cuvet::mentions(elf, text); });
+}
+
+std::optional<Version> System::compiler_release(const Binary& binary) const {
+  return remembered(releases_, &binary, binary, cuvet::compiler_release);
+}
+
+uint16_t own_machine() {
+#if defined(__aarch64__)
+  return EM_AARCH64;
+#else
+  return EM_X86_64;
+#endif
+}
+
+}  // namespace cuvet

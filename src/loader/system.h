@@ -1,0 +1,75 @@
+// The machine on which an input's programs start, as the dynamic loader sees it.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "binary/ld_cache.h"
+#include "binary/symbols.h"
+#include "package/inventory.h"
+#include "platform/target.h"
+
+namespace cuvet {
+
+// It looks files up once and keeps the answers, so only one thread may use it.
+class System {
+ public:
+  // `overrides` come on top of this process's variables for paths on this machine, and of an
+  // image's ENV.
+  System(const Inventory& inventory, const Variables& overrides, const Catalog& catalog);
+
+  const Inventory& inventory() const { return inventory_; }
+  const Input& input() const { return inventory_.input(); }
+  const Software& software() const { return software_; }
+  const Variables& variables() const { return variables_; }
+  std::string variable(std::string_view name) const;
+
+  // Whether its own libraries are there to be found, for programs of this processor.
+  bool has_libraries_for(uint16_t machine) const;
+
+  // The file that a path leads to, or null.
+  const Binary* probe(const std::string& path) const;
+
+  // A relative path starts at the working folder, which is known on this machine only.
+  std::string absolute(std::string_view path) const;
+
+  std::vector<std::string> cached_paths(std::string_view soname) const;
+  const LdCache& cache() const { return cache_; }
+
+  // The folders of /etc/ld.so.conf, if a container runtime will run ldconfig before the start.
+  const std::vector<std::string>& configured_folders() const { return configured_; }
+
+  // LD_PRELOAD and /etc/ld.so.preload.
+  std::vector<std::string> preloads() const;
+
+  // The folders from which Python packages load libraries with ctypes.
+  const std::vector<std::string>& library_folders(const std::string& site) const;
+
+  // Null if they cannot be read.
+  const SymbolTable* symbols(const Binary& binary) const;
+
+  // What a file's constants say. See binary/data_strings.h.
+  bool mentions(const Binary& binary, const std::string& text) const;
+  std::optional<Version> compiler_release(const Binary& binary) const;
+
+ private:
+  void read_configuration(const std::string& path, int depth);
+
+  const Inventory& inventory_;
+  const Software& software_;
+  Variables variables_;
+  LdCache cache_;
+  std::vector<std::string> configured_;
+  mutable std::map<std::string, const Binary*> probed_;
+  mutable std::map<std::string, std::vector<std::string>> library_folders_;
+  mutable std::map<const Binary*, std::unique_ptr<SymbolTable>> symbols_;
+  mutable std::map<std::pair<const Binary*, std::string>, bool> mentions_;
+  mutable std::map<const Binary*, std::optional<Version>> releases_;
+};
+
+// The processor that cuvet itself runs on.
+uint16_t own_machine();
+
+}  // namespace cuvet
