@@ -1,5 +1,6 @@
 #include "commands/check/check.h"
 
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/input_flags.h"
 #include "cli/target_flags.h"
@@ -11,8 +12,16 @@ namespace {
 struct CheckFlags {
   InputFlags input;
   TargetFlags target;
+  std::string cpu;
   CheckOptions options;
 };
+
+uint16_t parse_processor(const std::string& text) {
+  const std::string name = replace_all(lower_case(text), "_", "-");
+  if (name == "x86-64" || name == "amd64") return EM_X86_64;
+  if (name == "aarch64" || name == "arm64") return EM_AARCH64;
+  throw Error("--cpu takes x86-64 or aarch64, not '{}'", text);
+}
 
 Target verified_target(const TargetFlags& flags, const Catalog& catalog) {
   for (const auto& [name, value] : flags.variables())
@@ -26,6 +35,9 @@ Report run_check(const CheckFlags& flags, const Session& session) {
   options.targets = options.verify ? std::vector{verified_target(flags.target, catalog)}
                                    : flags.target.targets(catalog);
   options.survey = options.targets.empty();
+  options.variables = flags.target.variables();
+  if (!options.survey && !flags.target.given()) options.processor = own_machine();
+  if (!flags.cpu.empty()) options.processor = parse_processor(flags.cpu);
   if (options.survey)
     options.targets = survey_targets(catalog, flags.target.parse_drivers(catalog),
                                      JitSettings::from(flags.target.variables()));
@@ -39,6 +51,10 @@ Command add_check(CLI::App& app) {
   CLI::App* command = app.add_subcommand("check", "Will this run on that GPU and driver?");
   flags->input.add_to(*command);
   flags->target.add_to(*command);
+  command->add_option("--cpu", flags->cpu, "The target's processor: x86-64 or aarch64")
+      ->type_name("NAME");
+  add_list(*command, "--why", flags->options.why,
+           "Show which copy of a library is loaded, and which lose");
   command->add_flag("--strict", flags->options.strict,
                     "Make every module that does not load an error: for your own builds");
   command->add_flag("--files", flags->options.list_files, "Show the verdict of each file");

@@ -24,6 +24,7 @@ Command add_kernels(CLI::App& app);
 Command add_diff(CLI::App& app);
 Command add_doctor(CLI::App& app);
 Command add_gpus(CLI::App& app);
+Command add_frameworks(CLI::App& app);
 Command add_explain(CLI::App& app);
 
 // A flag that may be repeated, and takes one value each time.

@@ -5,16 +5,19 @@
 namespace cuvet {
 
 void InputFlags::add_to(CLI::App& flags) {
-  flags.add_option("paths", paths, "Libraries, programs, objects, fatbins, cubins, PTX or folders")
-      ->type_name("PATH")
-      ->required();
+  flags.add_option("paths", paths, "Binaries, folders, environments, packages or container images")
+      ->type_name("PATH");
+  flags.add_option("--root", root, "A folder that holds another machine's whole file system")
+      ->type_name("FOLDER")
+      ->configurable(false);
   flags.add_flag("--deep", deep, "Unpack every image, to find damage inside large files too");
 }
 
 Inventories InputFlags::scan() const {
+  if (paths.empty() && root.empty()) throw Error("name a file, folder, package or image to read");
   Progress progress;
   const auto show = [&](size_t done, size_t total) { progress.show("reading files", done, total); };
-  return take_inventories(open_inputs(paths), {.deep = deep, .progress = show});
+  return take_inventories(open_inputs(paths, root), {.deep = deep, .progress = show});
 }
 
 }  // namespace cuvet

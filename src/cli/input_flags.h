@@ -11,6 +11,7 @@ namespace cuvet {
 // The paths to read, and how.
 struct InputFlags {
   std::vector<std::string> paths;
+  std::string root;
   bool deep = false;
 
   void add_to(CLI::App& flags);

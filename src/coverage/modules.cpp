@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "base/lists.h"
+#include "base/text.h"
 #include "binary/unpack.h"
 
 namespace cuvet {
@@ -34,6 +35,9 @@ std::vector<Function> functions_of(const File& file, const Fatbin& fatbin) {
     std::vector<Function> functions;
     if (!images.empty()) functions = unpacker.functions(file, images.front());
     if (functions.empty() && images.size() > 1) functions = unpacker.functions(file, images.back());
+    // NVIDIA's libraries try this empty kernel to see what the GPU can run. Failing is its job.
+    std::erase_if(functions,
+                  [](const Function& f) { return contains(f.name, "nopHardwareDetection"); });
     return functions.empty() && images.size() < fatbin.images.size() ? some_unknown : functions;
   } catch (const Malformed&) {
     return some_unknown;  // `--deep` reports the damage.

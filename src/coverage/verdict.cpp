@@ -54,8 +54,8 @@ bool few_functions_are_usable(const std::vector<Outcome>& outcomes) {
 
 class Judge {
  public:
-  Judge(const Modules& modules, const Target& target, const Catalog& catalog, bool strict)
-      : modules_(modules), target_(target), catalog_(catalog), strict_(strict) {}
+  Judge(const Modules& modules, const Target& target, const Catalog& catalog, Scrutiny scrutiny)
+      : modules_(modules), target_(target), catalog_(catalog), scrutiny_(scrutiny) {}
 
   Coverage judge_code() {
     const bool registered = !modules_.core().empty();
@@ -71,11 +71,12 @@ class Judge {
 
  private:
   Coverage judge_registered() {
+    const bool strict = scrutiny_ == Scrutiny::strict;
     const auto is_fatal = [&](const Outcome& o) {
-      return !is_usable(o) && (strict_ ? is_real(o) : is_core(o));
+      return !is_usable(o) && (strict ? is_real(o) : is_core(o));
     };
     const bool fails =
-        any_of(outcomes_, is_fatal) && (strict_ || few_functions_are_usable(outcomes_));
+        any_of(outcomes_, is_fatal) && (strict || few_functions_are_usable(outcomes_));
     Coverage coverage;
     for (const Outcome& outcome : filtered(outcomes_, std::not_fn(is_usable))) {
       const bool gap = (fails && is_fatal(outcome)) || (is_gap(outcome) && is_real(outcome));
@@ -125,7 +126,7 @@ class Judge {
     // A cubin that fits and is refused was meant for this GPU beyond doubt.
     if (outcome.selection.image != nullptr && outcome.selection.image->is_cubin()) return true;
     if (outcome.selection.image != nullptr && !group.cubins().empty() &&
-        group.cubins().rbegin()->sm < sm)
+        group.cubins().rbegin()->sm < sm && (scrutiny_ != Scrutiny::vendor || !has_native_code()))
       return true;
     return !has_native_code() && served_an_older_gpu(group);
   }
@@ -174,7 +175,7 @@ class Judge {
   const Modules& modules_;
   const Target& target_;
   const Catalog& catalog_;
-  bool strict_;
+  Scrutiny scrutiny_;
   std::vector<Outcome> outcomes_;
 };
 
@@ -193,7 +194,8 @@ uint64_t Coverage::jit_bytes() const {
   return total;
 }
 
-Coverage judge(const Modules& modules, const Target& target, const Catalog& catalog, bool strict) {
+Coverage judge(const Modules& modules, const Target& target, const Catalog& catalog,
+               Scrutiny scrutiny) {
   if (!target.driver.supports(target.gpu)) return {.verdict = Verdict::unsupported};
   const Binary& binary = modules.binary();
   if (binary.problem)
@@ -206,7 +208,7 @@ Coverage judge(const Modules& modules, const Target& target, const Catalog& cata
       return {.verdict = Verdict::unknown, .doubt = Doubt::unknown_driver};
     return {.verdict = Verdict::fails, .runtime_too_new = true};
   }
-  return Judge(modules, target, catalog, strict).judge_code();
+  return Judge(modules, target, catalog, scrutiny).judge_code();
 }
 
 }  // namespace cuvet

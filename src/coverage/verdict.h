@@ -11,7 +11,7 @@
 //
 // A module whose targets are all newer than the GPU is never a gap. Any other unusable one is, if
 //   - it is core, and the core spans more than one generation; or
-//   - the GPU is newer than all its cubins, and the driver refuses its PTX; or
+//   - the GPU is newer than all its cubins, and the driver refuses its PTX (but see Scrutiny); or
 //   - the library has no cubin at all for this GPU, and its newest older architecture used it.
 #pragma once
 
@@ -48,8 +48,13 @@ struct Coverage {
   uint64_t jit_bytes() const;
 };
 
-// `strict` makes every unusable module a failure.
+enum class Scrutiny {
+  vendor,  // NVIDIA tests its libraries on older drivers, so they do not lean on PTX where they
+           // have cubins.
+  normal,
+  strict,  // Every unusable module is a failure.
+};
 Coverage judge(const Modules& modules, const Target& target, const Catalog& catalog,
-               bool strict = false);
+               Scrutiny scrutiny = Scrutiny::normal);
 
 }  // namespace cuvet

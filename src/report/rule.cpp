@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "report/rules/coverage.h"
 #include "report/rules/input.h"
+#include "report/rules/loader.h"
 #if __has_include("report/rules/kernel.h")
 #include "report/rules/kernel.h"
 #endif
@@ -25,6 +26,7 @@ std::span<const RuleFamily> rule_families() {
   static constexpr RuleFamily families[] = {
     {"Inputs", rule::input_rules},
     {"GPU code and drivers", rule::coverage_rules},
+    {"Libraries and environments", rule::loader_rules},
 #if __has_include("report/rules/kernel.h")
     {"Kernels", rule::kernel_rules},
 #endif

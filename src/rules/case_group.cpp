@@ -18,6 +18,13 @@ std::vector<const Case*> distinct(const std::vector<const Case*>& cases, T Case:
   return filtered(cases, [&](const Case* one) { return seen.insert(one->*member).second; });
 }
 
+// As the user gave them: they lie in one array.
+std::vector<const Target*> targets_in_order(const std::vector<const Case*>& cases) {
+  auto targets = map_to(distinct(cases, &Case::target), &Case::target);
+  std::sort(targets.begin(), targets.end());
+  return targets;
+}
+
 }  // namespace
 
 std::vector<const Subject*> CaseGroup::subjects() const {
@@ -26,7 +33,7 @@ std::vector<const Subject*> CaseGroup::subjects() const {
 
 std::vector<Gpu> CaseGroup::gpus() const {
   std::vector<Gpu> gpus;
-  for (const Case* one : cases) add_once(gpus, one->target->gpu);
+  for (const Target* target : targets_in_order(cases)) add_once(gpus, target->gpu);
   return gpus;
 }
 
@@ -47,13 +54,26 @@ std::string CaseGroup::who(std::string_view verb, std::string_view plural_verb) 
   return fmt::format("{} {}", listed(names), names.size() == 1 ? verb : plural_verb);
 }
 
+std::string CaseGroup::headline() const {
+  constexpr size_t most_features = 3;
+  std::vector<std::string> features;
+  for (const Subject* file : subjects()) {
+    if (!file->reached) return "Nothing that was found loads this. ";
+    if (file->component == nullptr) return "";
+    add_once(features, file->component->feature);
+  }
+  if (features.size() > most_features) return "";
+  const bool one = features.size() == 1;
+  const bool fails = cases[0]->coverage.verdict == Verdict::fails;
+  return fmt::format("{} {}: ", listed(features),
+                     fails ? (one ? "fails" : "fail") : (one ? "is degraded" : "are degraded"));
+}
+
 Finding CaseGroup::start(const Rule& rule) const {
-  auto targets = map_to(distinct(cases, &Case::target), &Case::target);
-  std::sort(targets.begin(), targets.end());
   return {.rule = &rule,
           .severity = severity,
           .paths = map_to(subjects(), [](const Subject* file) { return file->binary.path; }),
-          .targets = map_to(targets, &Target::label)};
+          .targets = map_to(targets_in_order(cases), &Target::label)};
 }
 
 std::vector<std::string> CaseGroup::per_file(

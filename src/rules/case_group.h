@@ -24,7 +24,10 @@ struct CaseGroup {
   std::string who(std::string_view verb, std::string_view plural_verb) const;
 
   // Whether the files are installed rather than built.
-  bool prebuilt() const { return cases[0]->subject->component != nullptr; }
+  bool prebuilt() const { return cases[0]->subject->prebuilt(); }
+
+  // "multi-GPU fails: ", where the files are known components. Else "".
+  std::string headline() const;
 
   // A finding with its severity, paths and targets filled in.
   Finding start(const Rule& rule) const;

@@ -22,8 +22,9 @@ std::vector<CaseGroup> groups_with(const std::vector<Case>& cases, LoadError err
     for (const Outcome& gap : gaps_with(one, error))
       if (const Image* image = gap.selection.image)
         needed = std::max({needed, image->ptx_isa, Version{image->toolkit.major}});
-    return fmt::format("{} {} {}", to_string(one.coverage.verdict),
-                       one.subject->component != nullptr, needed);
+    if (!one.subject->reached) return "unreached";
+    return fmt::format("{} {} {}", to_string(one.coverage.verdict), one.subject->prebuilt(),
+                       needed);
   });
 }
 
@@ -50,7 +51,6 @@ std::string consequence(const CaseGroup& group, LoadError error, const Catalog& 
 // What the modules that fail were built for.
 std::vector<std::string> gap_evidence(const CaseGroup& group, LoadError error) {
   return group.per_file([&](const Case& one) {
-    if (!is_partial(one)) return "holds " + describe_build(existing_build(one.subject->modules));
     const std::vector<Outcome> gaps = gaps_with(one, error);
     BuildPlan build;
     size_t count = 0;
@@ -59,6 +59,7 @@ std::vector<std::string> gap_evidence(const CaseGroup& group, LoadError error) {
       build.ptx.insert(gap.group->ptx().begin(), gap.group->ptx().end());
       count += gap.group->fatbins().size();
     }
+    if (!is_partial(one)) return "holds " + describe_build(build);
     return fmt::format("{} with {}, such as {}", counted(count, "module"), describe_build(build),
                        shortened(short_name(gaps[0].group->sample_name()), 60));
   });
@@ -155,7 +156,7 @@ Finding jit_disabled(const CaseGroup& group, const Catalog& catalog) {
                                 consequence(group, LoadError::jit_disabled, catalog));
   finding.evidence = gap_evidence(group, LoadError::jit_disabled);
   finding.fix = "unset CUDA_DISABLE_PTX_JIT and CUDA_DISABLE_JIT";
-  advise_build(finding, group, catalog);
+  if (!group.cases[0]->target->jit.forced) advise_build(finding, group, catalog);
   return finding;
 }
 
@@ -220,12 +221,21 @@ std::vector<Finding> coverage_faults(const std::vector<Case>& all, const Catalog
   for (const Case& one : all)
     if (severity_of(one) == Severity::error) failing.insert(one.target);
   const std::vector<Case> cases = filtered(all, [&](const Case& one) {
-    return one.coverage.verdict > Verdict::jit &&
+    // An environment's loose cubins and objects are a stock for many GPUs.
+    const bool stock = !one.subject->reached && !one.subject->binary.contents.linkage.is_dynamic;
+    return one.coverage.verdict > Verdict::jit && !stock &&
            (one.subject->counts || !failing.contains(one.target));
   });
   std::vector<Finding> findings;
   const auto report = [&](const std::vector<CaseGroup>& groups, auto* describe) {
-    for (const CaseGroup& group : groups) findings.push_back(describe(group, catalog));
+    for (const CaseGroup& group : groups) {
+      Finding& finding = findings.emplace_back(describe(group, catalog));
+      if (group.cases[0]->coverage.verdict != Verdict::unknown)
+        finding.message.insert(0, group.headline());
+      if (group.cases[0]->subject->reached) continue;
+      finding.fix = "if a program loads it, name it on the command line for a full check";
+      finding.commands.clear();
+    }
   };
   const auto runtime_major = [](const Case& one) -> std::optional<std::string> {
     if (!one.coverage.runtime_too_new) return std::nullopt;

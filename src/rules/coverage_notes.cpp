@@ -1,8 +1,11 @@
+#include <atomic>
 #include <map>
 
 #include "base/lists.h"
+#include "base/parallel.h"
 #include "base/prose.h"
 #include "base/text.h"
+#include "coverage/stubs.h"
 #include "report/rules/coverage.h"
 #include "rules/coverage_findings.h"
 #include "rules/fixes.h"
@@ -24,7 +27,6 @@ size_t count_fatbins(const std::vector<Outcome>& outcomes) {
 }
 
 Finding needs_jit(CaseGroup group, const Catalog& catalog) {
-  group.severity = Severity::note;
   sort_by(group.cases, [](const Case* one) { return ~one->coverage.jit_bytes(); });
   Finding finding = group.start(rule::needs_jit);
   finding.message = fmt::format("{} on PTX for {}, which the driver compiles on first use.",
@@ -61,6 +63,53 @@ std::string describe_specialised(std::vector<Outcome> outcomes) {
   return joined(sets, ", ");
 }
 
+// ", with 31% of the functions". Counting means unpacking, which a vendor's library is not worth.
+std::string share_of_functions(const Case& one) {
+  if (one.subject->prebuilt()) return "";
+  size_t unusable = 0;
+  size_t all = 0;
+  for (const ModuleGroup& group : one.subject->modules.registered()) {
+    std::atomic<size_t> count = 0;
+    parallel_for(group.fatbins().size(), [&](size_t i) { count += group.count_functions(i); });
+    all += count;
+    if (has(map_to(one.coverage.specialised, &Outcome::group), &group)) unusable += count;
+  }
+  return fmt::format(", with {:.0f}% of the functions", 100.0 * unusable / all);
+}
+
+std::optional<Finding> stub_kernels(const std::vector<Case>& cases) {
+  std::set<std::pair<const Subject*, Arch>> seen;
+  const auto candidates = note_group(cases, [&](const Case& one) {
+    return one.subject->counts && !one.subject->prebuilt() && loads(one) &&
+           seen.emplace(one.subject, one.target->gpu.arch).second;
+  });
+  if (!candidates) return std::nullopt;
+  std::map<const Case*, Stubs> stubs;
+  for (const Case* one : candidates->cases) stubs[one];
+  parallel_for(stubs.size(), [&](size_t i) {
+    const Case* one = candidates->cases[i];
+    stubs.at(one) = find_stubs(one->subject->modules, *one->target);
+  });
+  CaseGroup group{Severity::note, filtered(candidates->cases, [&](const Case* one) {
+                    return stubs[one].kernels > 0;
+                  })};
+  if (group.cases.empty()) return std::nullopt;
+  sort_by(group.cases, [&](const Case* one) { return ~stubs[one].kernels; });
+
+  Finding finding = group.start(rule::stub_kernels);
+  finding.message =
+      fmt::format("{} kernels that are empty shells on {}, and have a body only for other GPUs.",
+                  group.who("has", "have"), group.gpu_names());
+  finding.evidence = group.per_file([&](const Case& one) {
+    return fmt::format("on {}, {}, such as {}", one.target->gpu.arch,
+                       counted(stubs[&one].kernels, "kernel"),
+                       shortened(stubs[&one].commonest, 60));
+  });
+  finding.fix =
+      "none is needed if host code checks the GPU before it launches them, as PyTorch does";
+  return finding;
+}
+
 Finding unusable_modules(const CaseGroup& group) {
   Finding finding = group.start(rule::unusable_modules);
   finding.message =
@@ -68,9 +117,9 @@ Finding unusable_modules(const CaseGroup& group) {
                   group.who("has", "have"));
   finding.evidence = group.per_file([](const Case& one) {
     return fmt::format(
-        "on {}, {} not load: {}", one.target->gpu.arch,
+        "on {}, {} not load{}: {}", one.target->gpu.arch,
         counted(count_fatbins(one.coverage.specialised), "fatbin does", "fatbins do"),
-        describe_specialised(one.coverage.specialised));
+        share_of_functions(one), describe_specialised(one.coverage.specialised));
   });
   finding.fix = "none is needed for a vendor's library; check your own builds with --strict";
   return finding;
@@ -87,19 +136,18 @@ bool lacks_forward_ptx(const Subject& subject) {
 
 std::vector<Finding> coverage_notes(const std::vector<Case>& cases, const Catalog& catalog) {
   std::vector<Finding> findings;
-  const auto compiles = [](const Case& one) -> std::optional<std::string> {
+  const auto compiles = [](const Case& one) {
     const Coverage& coverage = one.coverage;
-    // A library that otherwise runs may hold a tiny probe kernel, or PTX that it never picks.
-    constexpr uint64_t probe_size = 1 * kib;
-    const bool matters =
-        coverage.verdict == Verdict::jit ||
-        (!one.subject->modules.core().empty() && coverage.jit_bytes() > probe_size);
-    if (!loads(one) || !matters || !any_of(coverage.compiled, defines_functions))
-      return std::nullopt;
-    return one.subject->component != nullptr ? "installed" : "built";
+    // A library that picks its own code may never pick the PTX.
+    const bool picked = coverage.verdict == Verdict::jit || !one.subject->modules.core().empty();
+    return loads(one) && one.subject->reached && picked &&
+           any_of(coverage.compiled, defines_functions);
   };
-  for (const CaseGroup& group : group_cases(cases, compiles))
-    findings.push_back(needs_jit(group, catalog));
+  for (const bool prebuilt : {false, true})
+    if (const auto group = note_group(
+            cases, [&](const Case& c) { return c.subject->prebuilt() == prebuilt && compiles(c); }))
+      findings.push_back(needs_jit(*group, catalog));
+  if (auto finding = stub_kernels(cases)) findings.push_back(*std::move(finding));
 
   const auto has_specialised = [](const Case& one) {
     return one.subject->counts && loads(one) && any_of(one.coverage.specialised, defines_functions);

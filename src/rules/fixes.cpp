@@ -2,6 +2,7 @@
 
 #include "base/lists.h"
 #include "base/prose.h"
+#include "rules/release_advice.h"
 
 namespace cuvet {
 namespace {
@@ -15,17 +16,14 @@ void add_alternative(Finding& finding, const std::string& advice) {
   finding.fix += finding.fix.empty() ? advice : "; or " + advice;
 }
 
-// The toolkits that know the GPU, and whose runtime starts on the newest driver that it has.
-ToolkitRange toolkits_for_gpu(const Catalog& catalog, const Gpu& gpu) {
-  return toolkits_for(catalog, {.cubins = {gpu.arch}});
-}
-
 std::string install_advice(const CaseGroup& group, const Catalog& catalog) {
-  std::vector<std::string> needs;
-  for (const Gpu& gpu : group.gpus())
-    add_once(needs,
-             fmt::format("{} (CUDA {})", gpu.arch, to_string(toolkits_for_gpu(catalog, gpu))));
-  return fmt::format("install a release that was built for {}", listed(needs));
+  BuildPlan wanted;
+  for (const Gpu& gpu : group.gpus()) wanted.cubins.insert(gpu.arch);
+  const ToolkitRange toolkits = toolkits_for(catalog, wanted);
+  if (toolkits.empty())
+    return "install a release that was built for each GPU; no one toolkit knows them all";
+  return fmt::format("install a release that was built for {}, with CUDA {}",
+                     to_string(wanted.cubins), to_string(toolkits));
 }
 
 }  // namespace
@@ -66,6 +64,10 @@ std::string driver_advice(const CaseGroup& group, int branch) {
 void advise_build(Finding& finding, const CaseGroup& group, const Catalog& catalog,
                   std::optional<Version> newest_toolkit) {
   if (group.prebuilt()) return add_alternative(finding, install_advice(group, catalog));
+  if (const Component* framework = group.cases[0]->subject->component)
+    if (const auto release = release_for_gpus(catalog, *framework, group.gpus(), newest_toolkit);
+        !release.empty())
+      add_alternative(finding, "try " + release);
 
   BuildPlan existing;
   std::optional<Version> toolkit;

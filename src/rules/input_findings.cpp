@@ -19,6 +19,7 @@ std::optional<Finding> nothing_for_a_gpu(const Inventory& inventory, const Root&
     if (binary->problem || !binary->contents.fatbins.empty()) return std::nullopt;
     ++count;
   }
+  if (count == 0 && root.holds_packages) return std::nullopt;
   Finding finding{.rule = &rule::no_gpu_code, .paths = {root.shown_as}};
   if (count == 0)
     finding.message =
@@ -47,16 +48,27 @@ Finding problem_finding(const std::string& path, const Problem& problem) {
           .fix = "make it readable, or give its Linux build"};
 }
 
+std::vector<Finding> input_findings(const Inventories& inventories) {
+  return input_findings(inventories, all_binaries(inventories));
+}
+
 std::vector<Finding> input_findings(const Inventories& inventories,
-                                    const std::function<bool(const Binary&)>& matters) {
+                                    const std::vector<const Binary*>& mattering) {
+  const std::set<const Binary*> matters(mattering.begin(), mattering.end());
   std::vector<Finding> findings;
+  for (const Binary* binary : mattering)
+    if (binary->problem) findings.push_back(problem_finding(binary->path, *binary->problem));
   for (const auto& inventory : inventories) {
     const Input& input = inventory->input();
     for (const Binary* binary : inventory->binaries()) {
-      if (!binary->problem) continue;
+      if (!binary->problem || matters.contains(binary)) continue;
       findings.push_back(problem_finding(binary->path, *binary->problem));
-      if (!matters(*binary)) findings.back().severity = Severity::note;
+      findings.back().severity = Severity::note;
+      findings.back().message += " Nothing that was found loads it.";
     }
+    for (const DamagedArchive& archive : input.damaged)
+      findings.push_back(
+          problem_finding(archive.shown_as, {Problem::Kind::damaged, archive.cause}));
     const Walk& walked = inventory->walked();
     for (const UnreadableFolder& folder : walked.unreadable)
       findings.push_back(
@@ -67,7 +79,7 @@ std::vector<Finding> input_findings(const Inventories& inventories,
            .paths = map_to(walked.unfollowed, [&](const auto& path) { return input.show(path); }),
            .message = "Links to folders outside the input were not followed.",
            .fix = "to check such a folder, name it on the command line"});
-    if (!walked.unreadable.empty()) continue;
+    if (!walked.unreadable.empty() || !input.damaged.empty()) continue;
 
     // Host-only files are ordinary company for GPU code, so several of them make one note.
     const size_t first = findings.size();

@@ -8,11 +8,13 @@
 
 namespace cuvet {
 
-// What could not be read, and inputs that hold no GPU code. A problem with a file that does not
-// `matter` is a note.
-std::vector<Finding> input_findings(
-    const Inventories& inventories,
-    const std::function<bool(const Binary&)>& matters = [](const Binary&) { return true; });
+// What could not be read, and inputs that hold no GPU code.
+std::vector<Finding> input_findings(const Inventories& inventories);
+
+// The same, where only some files matter, not all of them in the inputs. A problem with any other
+// is a note.
+std::vector<Finding> input_findings(const Inventories& inventories,
+                                    const std::vector<const Binary*>& mattering);
 
 Finding problem_finding(const std::string& path, const Problem& problem);
 

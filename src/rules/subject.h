@@ -16,8 +16,13 @@ struct Subject {
 
   const Binary& binary;
   Modules modules;
-  const Component* component;  // Null for code that the user may well have built.
+  const Component* component;  // Null if it is none that we know.
   bool counts;                 // If not, it gives notes only and leaves the verdict alone.
+  bool reached = true;         // Something loads it, or it is there for its own sake.
+  size_t input = 0;            // Which of the inputs it belongs to.
+
+  // Whether it comes from a vendor, so that the user cannot rebuild it.
+  bool prebuilt() const { return component != nullptr && !component->framework; }
 };
 
 // One file on one target.

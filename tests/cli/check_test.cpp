@@ -58,7 +58,7 @@ TEST_F(Check, AnUnsupportedPairIsAnErrorOnlyIfAllAre) {
   EXPECT_THAT(report("check lib.so --gpu v100,rubin --driver 580").findings(),
               ElementsAre("note[driver-too-old]"));
   EXPECT_THAT(report("check lib.so --gpu v100,rubin --driver 590").findings(),
-              ElementsAre("error[driver-too-new]", "error[driver-too-old]"));
+              ElementsAre("error[driver-too-old]", "error[driver-too-new]"));
 }
 
 TEST_F(Check, FollowsTheJitVariables) {

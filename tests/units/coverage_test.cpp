@@ -45,11 +45,11 @@ TEST(Selection, AppliesFormatFloorsToTheChosenImageOnly) {
 class Verdicts : public Sandbox {
  protected:
   std::string verdict(const std::vector<ForgedSection>& sections, const Target& on,
-                      bool strict = false) const {
+                      Scrutiny scrutiny = Scrutiny::normal) const {
     write("lib.so", forge_elf(sections));
     const Inventories inventories = take_inventories(open_inputs({path("lib.so")}));
     const Modules modules(*all_binaries(inventories).at(0));
-    return std::string(to_string(judge(modules, on, catalog(), strict).verdict));
+    return std::string(to_string(judge(modules, on, catalog(), scrutiny).verdict));
   }
 
   std::string verdict(const std::string& fatbins, const std::string& gpu,
@@ -62,7 +62,7 @@ TEST_F(Verdicts, ModulesForOtherGpusDoNoHarmUnlessStrict) {
   const std::string fatbins =
       forge_fatbin("80 90 100") + forge_fatbin("90a", 100) + forge_fatbin("100f", 100);
   for (const char* gpu : {"a100", "h100", "b200"}) EXPECT_EQ(verdict(fatbins, gpu), "runs") << gpu;
-  EXPECT_EQ(verdict({{".nv_fatbin", fatbins}}, target("a100", "580"), true), "fails");
+  EXPECT_EQ(verdict({{".nv_fatbin", fatbins}}, target("a100", "580"), Scrutiny::strict), "fails");
 }
 
 TEST_F(Verdicts, TheShareOfFunctionsDividesFailingFromDegraded) {
@@ -83,6 +83,16 @@ TEST_F(Verdicts, PtxThatIsTooNewMattersOnlyAsTheWayForward) {
   EXPECT_EQ(verdict(core + forge_fatbin("ptx52@8.8"), "a100", "535"), "runs");
   EXPECT_EQ(verdict(core + forge_fatbin("60 ptx60@8.8 90"), "a100", "535"), "runs");
   EXPECT_EQ(verdict(core + forge_fatbin("70 ptx70@8.8"), "a100", "535"), "degraded");
+  EXPECT_EQ(verdict({{".nv_fatbin", core + forge_fatbin("70 ptx70@8.8")}}, target("a100", "535"),
+                    Scrutiny::vendor),
+            "runs");
+}
+
+TEST_F(Verdicts, AProbeKernelIsMeantToFail) {
+  const std::string text = ".version 9.5\n.target sm_75\n.entry nopHardwareDetection() { ret; }\n";
+  write("probe.ptx", text);
+  EXPECT_THAT(report("check probe.ptx --gpu t4 --driver 580").verdicts(),
+              ElementsAre("no-gpu-code"));
 }
 
 TEST_F(Verdicts, ANewGpuLosesWhatTheNewestOldOneHad) {

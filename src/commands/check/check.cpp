@@ -10,38 +10,114 @@
 namespace cuvet {
 namespace {
 
-std::vector<Case> judge_all(const CheckResult& result, const Target& target,
-                            const Catalog& catalog) {
-  std::vector<Case> cases(result.subjects.size());
-  parallel_for(cases.size(), [&](size_t i) {
-    const Subject& subject = result.subjects[i];
-    cases[i] = {&subject, &target, judge(subject.modules, target, catalog, result.options.strict)};
-  });
-  return cases;
+// A library counts if something loads it. Files that nothing could load, such as cubins and
+// objects, count unless they are an environment's stock.
+void add_subjects(CheckResult& result, size_t index, const Catalog& catalog) {
+  const Assessment& assessment = result.assessments[index];
+  const std::set<const Binary*> reached(assessment.reached().begin(), assessment.reached().end());
+  const bool environment = assessment.install().is_environment();
+  const auto add = [&](const Binary* binary) {
+    const Format format = binary->contents.format;
+    const bool loadable = format == Format::shared_library || format == Format::executable;
+    Subject& subject = result.subjects.emplace_back(*binary, catalog);
+    subject.input = index;
+    subject.reached = reached.contains(binary) || binary->named ||
+                      (!environment && (!loadable || !binary->contents.linkage.is_dynamic));
+    subject.counts = subject.counts && subject.reached;
+  };
+  const std::vector<const Binary*>& scanned = result.inventories[index]->binaries();
+  for (const Binary* binary : scanned) add(binary);
+  for (const Binary* binary : assessment.reached())
+    if (binary->names.empty() &&
+        (!binary->contents.fatbins.empty() || binary->contents.runtime || binary->problem))
+      add(binary);
 }
 
-Verdict verdict_of(const Target& target, const std::vector<Case>& cases) {
-  if (!target.driver.supports(target.gpu)) return Verdict::unsupported;
-  return overall_verdict(cases);
+void apply(const Faults& faults, const CheckResult& result, TargetResult& judged) {
+  for (const Fault& fault : faults.all()) {
+    const Verdict verdict = fault.verdict();
+    if (verdict == Verdict::no_gpu_code) continue;
+    const auto worsen = [&](Verdict& so_far) { so_far = std::max(so_far, verdict); };
+    worsen(judged.verdict);
+    if (fault.component != nullptr) worsen(judged.components[fault.component]);
+    for (size_t i = 0; i < result.subjects.size(); ++i)
+      if (fault.files.contains(&result.subjects[i].binary)) worsen(judged.files[i]);
+  }
 }
 
 TargetResult judge_target(const CheckResult& result, const Target& target, const Catalog& catalog) {
-  TargetResult judged{.cases = judge_all(result, target, catalog)};
-  judged.verdict = verdict_of(target, judged.cases);
-  if (target.driver_assumed)
-    judged.oldest_driver = oldest_good_driver(catalog, target, [&](const Target& other) {
-      return verdict_of(other, judge_all(result, other, catalog));
-    });
+  const CheckOptions& options = result.options;
+  TargetResult judged{.cases = std::vector<Case>(result.subjects.size())};
+  const bool supported = target.driver.supports(target.gpu);
+  std::vector<Target> met;  // By each input's code.
+  for (const Assessment& assessment : result.assessments) {
+    judged.fits.push_back(supported ? assessment.fit(target, options.processor)
+                                    : Fit{target.driver});
+    met.push_back(target.with(judged.fits.back().driver));
+    const JitSettings own = JitSettings::from(assessment.install().system().variables());
+    met.back().jit = {own.forced || target.jit.forced, own.disabled || target.jit.disabled};
+  }
+  parallel_for(judged.cases.size(), [&](size_t i) {
+    const Subject& subject = result.subjects[i];
+    const Scrutiny scrutiny = options.strict       ? Scrutiny::strict
+                              : subject.prebuilt() ? Scrutiny::vendor
+                                                   : Scrutiny::normal;
+    judged.cases[i] = {&subject, &target,
+                       judge(subject.modules, met[subject.input], catalog, scrutiny)};
+  });
+  judged.verdict = supported ? overall_verdict(judged.cases) : Verdict::unsupported;
+  judged.files = map_to(judged.cases, [](const Case& one) { return one.coverage.verdict; });
+  if (!supported) return judged;
+
+  for (size_t i = 0; i < result.assessments.size(); ++i) {
+    if (!result.installs[i].input().damaged.empty()) judged.verdict = Verdict::fails;
+    // A survey says what the code supports, even where this machine lacks its libraries.
+    if (!options.survey) apply(result.assessments[i].faults(), result, judged);
+    apply(judged.fits[i].faults, result, judged);
+  }
+  for (size_t i = 0; i < result.subjects.size(); ++i) {
+    const Subject& subject = result.subjects[i];
+    if (subject.component == nullptr || !subject.reached) continue;
+    Verdict& verdict = judged.components[subject.component];
+    verdict = std::max(verdict, judged.files[i]);
+  }
   return judged;
+}
+
+// The same fault on several targets is one finding.
+std::vector<Finding> install_findings(const CheckResult& result) {
+  std::vector<Finding> findings;
+  const auto add = [&](const Faults& faults, const Target& target) {
+    for (const Fault& fault : faults.all()) {
+      const Finding& found = fault.finding;
+      Finding* same = first_where(findings, [&](const Finding& f) {
+        return f.message == found.message && f.paths == found.paths;
+      });
+      if (same == nullptr) same = &findings.emplace_back(found);
+      for (const std::string& line : found.evidence) add_once(same->evidence, line);
+      if (!result.options.survey && target.driver.supports(target.gpu))
+        add_once(same->targets, target.label());
+    }
+  };
+  for (size_t i = 0; i < result.assessments.size(); ++i) {
+    for (size_t t = 0; t < result.targets.size() && !result.options.survey; ++t)
+      add(result.targets[t].fits[i].faults, result.options.targets[t]);
+    for (const Target& target : result.options.targets) add(result.assessments[i].faults(), target);
+  }
+  return findings;
 }
 
 std::vector<Finding> explain_verdicts(const CheckResult& result, const Catalog& catalog) {
   std::vector<Case> cases;
   for (const TargetResult& target : result.targets) append(cases, target.cases);
+  std::vector<const Binary*> counting;
+  for (const Subject& subject : result.subjects)
+    if (subject.counts) counting.push_back(&subject.binary);
 
-  std::vector<Finding> findings = input_findings(result.inventories);
+  std::vector<Finding> findings = input_findings(result.inventories, counting);
+  if (!result.options.survey) append(findings, target_findings(result.options.targets, catalog));
+  append(findings, install_findings(result));
   if (!result.options.survey) {
-    append(findings, target_findings(result.options.targets, catalog));
     append(findings, coverage_faults(cases, catalog));
     append(findings, coverage_notes(cases, catalog));
   }
@@ -54,10 +130,21 @@ std::vector<Finding> explain_verdicts(const CheckResult& result, const Catalog& 
 std::shared_ptr<const CheckResult> check(Inventories inventories, CheckOptions options,
                                          const Catalog& catalog) {
   const auto result = std::make_shared<CheckResult>(std::move(options), std::move(inventories));
-  for (const Binary* binary : all_binaries(result->inventories))
-    result->subjects.emplace_back(*binary, catalog);
-  for (const Target& target : result->options.targets)
-    result->targets.push_back(judge_target(*result, target, catalog));
+  for (const auto& inventory : result->inventories) {
+    result->installs.emplace_back(*inventory, result->options.variables, catalog);
+    result->assessments.emplace_back(result->installs.back(), catalog);
+    add_subjects(*result, result->installs.size() - 1, catalog);
+  }
+
+  const std::vector<Target>& targets = result->options.targets;
+  result->targets.resize(targets.size());
+  parallel_for(targets.size(), [&](size_t i) {
+    result->targets[i] = judge_target(*result, targets[i], catalog);
+    if (targets[i].driver_assumed)
+      result->targets[i].oldest_driver = oldest_good_driver(
+          catalog, targets[i],
+          [&](const Target& other) { return judge_target(*result, other, catalog).verdict; });
+  });
   result->findings = explain_verdicts(*result, catalog);
   if (result->options.verify) verify_with_driver(*result, catalog);
   return result;

@@ -1,16 +1,11 @@
 #include "base/lists.h"
 #include "base/prose.h"
 #include "commands/check/check.h"
+#include "commands/check/install_report.h"
 #include "report/json.h"
 
 namespace cuvet {
 namespace {
-
-Cell verdict_cell(Verdict verdict) {
-  constexpr Tone tones[] = {Tone::faint,   Tone::good, Tone::good, Tone::caution,
-                            Tone::caution, Tone::bad,  Tone::faint};
-  return {std::string(to_string(verdict)), tones[static_cast<int>(verdict)]};
-}
 
 std::vector<Cell> gpu_cells(const Gpu& gpu) {
   const bool generic = gpu.name == to_string(gpu.arch);
@@ -64,8 +59,7 @@ Table file_table(const CheckResult& result) {
     table.columns.push_back({fmt::format("{} {}", target.gpu.arch, target.driver.name)});
   for (size_t i = 0; i < result.subjects.size(); ++i) {
     std::vector<Cell> row{result.subjects[i].binary.path};
-    for (const TargetResult& target : result.targets)
-      row.push_back(verdict_cell(target.cases[i].coverage.verdict));
+    for (const TargetResult& target : result.targets) row.push_back(verdict_cell(target.files[i]));
     table.rows.push_back(std::move(row));
   }
   return table;
@@ -84,8 +78,12 @@ Table verification_table(const CheckResult& result) {
 }
 
 Json target_json(const Target& target, const TargetResult& judged, bool survey) {
-  const auto file_json = [](const Case& one) {
-    Json file{{"path", one.subject->binary.path}, {"verdict", to_string(one.coverage.verdict)}};
+  const auto file_json = [&](const Case& one) {
+    Json file = Json::object();
+    file["path"] = one.subject->binary.path;
+    file["verdict"] = to_string(judged.files[&one - judged.cases.data()]);
+    file["counts"] = one.subject->counts;
+    if (one.subject->binary.outside) file["outside"] = true;
     if (const uint64_t bytes = one.coverage.jit_bytes(); bytes > 0) file["jit_bytes"] = bytes;
     return file;
   };
@@ -104,6 +102,7 @@ void add_check_json(const CheckResult& result, Json& json) {
   for (size_t i = 0; i < result.targets.size(); ++i)
     targets.push_back(
         target_json(result.options.targets[i], result.targets[i], result.options.survey));
+  add_install_json(result, json);
   if (!result.options.verify) return;
   json["verified"] = map_to(result.verifications, [](const Verification& file) {
     return Json{{"path", file.binary->path},
@@ -124,12 +123,16 @@ Report check_report(const std::shared_ptr<const CheckResult>& result) {
       options.survey && all_of(result->targets, [](const TargetResult& t) {
         return t.verdict == Verdict::no_gpu_code;
       });
-  if (nothing_to_survey) return report;
+  if (nothing_to_survey) {
+    add_install_blocks(*result, report);
+    return report;
+  }
   if (options.survey)
     report.blocks.emplace_back(Paragraph{
         .text = "No --gpu was given and there is no GPU here. This is what the input supports:"});
   report.blocks.emplace_back(options.targets[0].driver_assumed ? verdict_list(*result)
                                                                : verdict_matrix(*result));
+  add_install_blocks(*result, report);
   if (options.list_files) report.blocks.emplace_back(file_table(*result));
   if (options.verify) report.blocks.emplace_back(verification_table(*result));
   return report;

@@ -78,6 +78,14 @@ inline constexpr Rule unusable_modules{
     "the same in the file, so `--strict` makes this an error: use that on your own builds.",
     "If these kernels are meant to run on the GPU, build them for it."};
 
+inline constexpr Rule stub_kernels{
+    "stub-kernels", Severity::note, "Some kernels have no body for the GPU.",
+    "Kernels that need newer instructions, such as FlashAttention's, are often compiled to almost "
+    "nothing for older GPUs. The module loads, and a launch traps or does nothing. They are told "
+    "by "
+    "their size: at most 1 KiB, in a cubin under a third the size of another in its fatbin.",
+    "Make sure that host code checks the GPU before it launches them."};
+
 inline constexpr Rule no_forward_ptx{
     "no-forward-ptx", Severity::note, "There is no PTX for GPUs newer than the build.",
     "Without PTX for a plain target, the code fails with error 209 on the next major "
@@ -92,8 +100,8 @@ inline constexpr Rule prediction_differs{
     "Look up the driver's error with `cuvet explain NUMBER`, and report the file if it is sound."};
 
 inline constexpr const Rule* coverage_rules[] = {
-    &driver_too_old,   &driver_too_new, &unknown_target,    &runtime_too_new, &no_kernel_image,
-    &ptx_too_new,      &jit_disabled,   &image_too_new,     &unknown_image,   &needs_jit,
-    &unusable_modules, &no_forward_ptx, &prediction_differs};
+    &driver_too_old,   &driver_too_new, &unknown_target, &runtime_too_new,   &no_kernel_image,
+    &ptx_too_new,      &jit_disabled,   &image_too_new,  &unknown_image,     &needs_jit,
+    &unusable_modules, &stub_kernels,   &no_forward_ptx, &prediction_differs};
 
 }  // namespace cuvet::rule

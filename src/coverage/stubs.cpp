@@ -1,0 +1,55 @@
+#include "coverage/stubs.h"
+
+#include <map>
+
+#include "base/lists.h"
+#include "base/text.h"
+#include "binary/unpack.h"
+#include "coverage/selection.h"
+
+namespace cuvet {
+namespace {
+
+constexpr uint64_t largest_stub = 1 * kib;
+constexpr uint64_t least_missing_per_stub = 8 * kib;
+
+std::vector<Function> stubs_in(const File& file, const Fatbin& fatbin, const Image& chosen,
+                               Unpacker& unpacker) {
+  uint64_t largest = 0;
+  for (const Image& image : fatbin.images)
+    if (image.is_cubin()) largest = std::max(largest, image.size);
+  if (largest < 3 * chosen.size || !chosen.readable()) return {};
+  try {
+    auto small = filtered(unpacker.functions(file, chosen), [](const Function& f) {
+      return f.is_kernel && f.code_size <= largest_stub;
+    });
+    if (largest - chosen.size >= small.size() * least_missing_per_stub) return small;
+  } catch (const Malformed&) {  // `--deep` reports the damage.
+  }
+  return {};
+}
+
+}  // namespace
+
+Stubs find_stubs(const Modules& modules, const Target& target) {
+  if (modules.registered().empty()) return {};
+  const File file = modules.binary().open();
+  Unpacker unpacker;
+  Stubs stubs;
+  std::map<std::string, size_t> by_name;
+  for (const ModuleGroup& group : modules.registered()) {
+    const Selection selection = select_image(group.images(), target);
+    if (!selection.native()) continue;
+    for (const Fatbin* fatbin : group.fatbins()) {
+      const auto found = stubs_in(
+          file, *fatbin, fatbin->images[selection.image - group.images().data()], unpacker);
+      if (found.empty()) continue;
+      stubs.kernels += found.size();
+      const std::string name = short_name(found[0].name);
+      if ((by_name[name] += found.size()) > by_name[stubs.commonest]) stubs.commonest = name;
+    }
+  }
+  return stubs;
+}
+
+}  // namespace cuvet

@@ -1,0 +1,272 @@
+#include "rules/library_faults.h"
+
+#include "base/lists.h"
+#include "base/path.h"
+#include "base/prose.h"
+#include "base/text.h"
+#include "report/rules/loader.h"
+#include "rules/release_advice.h"
+
+namespace cuvet {
+namespace {
+
+// What it means that a library was not found, from harmless to fatal.
+enum class Absence { expected, declared, optional, undeclared, partial, fatal };
+
+using Need = OpenedLibraries::Need;
+
+// auditwheel renames what it bundles, so nothing else can supply such a name.
+bool has_bundled_name(std::string_view name) {
+  const std::string_view stem = library_stem(name);
+  const std::string_view hash = stem.substr(stem.rfind('-') + 1);
+  return hash.size() == 8 && hash.size() < stem.size() && parse_number<uint32_t>(hash, 16);
+}
+
+class LibraryJudge {
+ public:
+  LibraryJudge(const Install& install, Faults& faults)
+      : install_(install),
+        input_(install.input()),
+        software_(install.system().software()),
+        faults_(faults) {}
+
+  std::vector<LiveStep> run() {
+    for (const Launch& launch : install_.launches())
+      if (launch.uses_cuda && all_of(launch.steps, [&](const Step& step) {
+            return step.edge != nullptr || finds_all(launch, step);
+          }))
+        working_packages_.insert(package_of(launch));
+
+    std::vector<LiveStep> live;
+    for (const Launch& launch : install_.launches()) {
+      std::vector<bool> dormant(launch.process.objects().size());
+      for (const Step& step : launch.steps) {
+        const auto opener = step.edge == nullptr        ? std::nullopt
+                            : step.load.closure.empty() ? step.load.unfound[0].asker
+                                                        : launch.object(step.load.closure[0]).asker;
+        if (!(opener && dormant[*opener]) && judge_step(launch, step))
+          live.push_back({&launch, &step});
+        else
+          for (const size_t index : step.load.closure)
+            dormant[index] = dormant[index] || index >= step.load.first_new;
+      }
+      note_assumed_preloads(launch);
+    }
+    for (const Launch& launch : install_.other_launches()) note_other_work(launch);
+    return live;
+  }
+
+ private:
+  static std::string package_of(const Launch& launch) {
+    const EntryPoint& entry = launch.entry;
+    return entry.site.empty() ? "" : join_path(entry.site, top_package(entry.site, entry.path));
+  }
+
+  bool is_supplied(const Launch& launch, const Unfound& unfound) const {
+    return software_.is("driver_library", unfound.name) ||
+           (software_.is("system_library", unfound.name) &&
+            !install_.system().has_libraries_for(launch.process.machine()));
+  }
+
+  bool finds_all(const Launch& launch, const Step& step) const {
+    return all_of(step.load.unfound,
+                  [&](const Unfound& unfound) { return is_supplied(launch, unfound); });
+  }
+
+  // Returns whether the step happens.
+  bool judge_step(const Launch& launch, const Step& step) {
+    auto absences = map_to(step.load.unfound,
+                           [&](const Unfound& unfound) { return classify(launch, step, unfound); });
+    const bool dormant = has(absences, Absence::optional);
+    for (size_t i = 0; i < absences.size(); ++i)
+      report(launch, step.load.unfound[i],
+             dormant ? std::min(absences[i], Absence::optional) : absences[i]);
+    return !dormant;
+  }
+
+  const std::vector<std::string>& similar(const Launch& launch, const Unfound& unfound) {
+    const auto [entry, is_new] = similar_.try_emplace(unfound.name);
+    if (is_new) entry->second = install_.similar_libraries(launch, unfound);
+    return entry->second;
+  }
+
+  Absence classify(const Launch& launch, const Step& step, const Unfound& unfound) {
+    if (is_supplied(launch, unfound)) return Absence::expected;
+    const bool opened = step.load.closure.empty();
+    if (opened && step.edge->need >= Need::optional) return Absence::expected;
+    const Component* component = software_.component_of(unfound.name);
+    const bool other_version =
+        component != nullptr && any_of(similar(launch, unfound), [&](const std::string& path) {
+          return input_.contains(path) && !file_name(path).starts_with(unfound.name);
+        });
+    if (opened && !other_version && !step.confirmed) return Absence::expected;
+    if (opened && step.edge->need == Need::useful) return Absence::optional;
+
+    const bool backend = step.edge != nullptr && step.edge->need == Need::backend;
+    if (other_version)
+      return backend || (component->add_on && is_one_of_several(launch, unfound)) ? Absence::partial
+                                                                                  : Absence::fatal;
+    if ((component == nullptr || component->add_on) &&
+        (backend || is_one_of_several(launch, unfound)))
+      return Absence::optional;
+    const Absence absence = install_.system().has_libraries_for(launch.process.machine())
+                                ? Absence::fatal
+                                : classify_in_package(unfound.name, component);
+    return opened && step.edge->need == Need::expected ? std::min(absence, Absence::partial)
+                                                       : absence;
+  }
+
+  // Packages ship a module for each backend that they can use, and import those that load.
+  bool is_one_of_several(const Launch& launch, const Unfound& unfound) const {
+    if (launch.entry.named) return false;
+    const Component* own = software_.component_of(launch.entry.path);
+    if (launch.entry.kind == EntryPoint::Kind::library && own != nullptr && own->optional)
+      return true;
+    return !launch.entry.site.empty() && working_packages_.contains(package_of(launch)) &&
+           software_.component_of(launch.object(*unfound.asker).name()) == nullptr;
+  }
+
+  Absence classify_in_package(const std::string& name, const Component* component) const {
+    const auto is_required = [&](const std::vector<std::string>& patterns) {
+      return any_of(input_.requirements,
+                    [&](const std::string& package) { return matches_any(patterns, package); });
+    };
+    if (input_.kind == Input::Kind::host) return Absence::declared;  // For another processor.
+    if (has_bundled_name(name)) return Absence::fatal;
+    if (component == nullptr) {
+      if (!input_.requirements.empty()) return Absence::declared;
+      return input_.kind == Input::Kind::wheels ? Absence::fatal : Absence::undeclared;
+    }
+    if (is_required(component->packages) || is_required(component->brought_by))
+      return Absence::declared;
+    if (any_of(input_.packages,
+               [&](const std::string& given) { return matches_any(component->packages, given); }))
+      return Absence::fatal;
+    const bool brought =
+        any_of(input_.requirements,
+               [&](const auto& package) { return software_.is("toolkit_package", package); }) ||
+        any_of(software_.components(),
+               [&](const Component& c) { return c.framework && is_required(c.packages); });
+    return brought ? Absence::declared : Absence::undeclared;
+  }
+
+  void report(const Launch& launch, const Unfound& unfound, Absence absence) {
+    const Binary& asker = launch.object(*unfound.asker).binary();
+    if (absence == Absence::declared)
+      list_in_note(rule::assumed_library,
+                   "Requirements that were not given are taken to supply these libraries:",
+                   "to check those too, name them together with this", unfound.name, asker);
+    if (absence == Absence::optional)
+      list_in_note(rule::missing_library,
+                   "Optional parts will not load, for want of these libraries:",
+                   "install a library only if you use the part that needs it", unfound.name, asker);
+    if (absence <= Absence::optional) return;
+
+    // One package that is missing is one cause, however many of its libraries are needed.
+    const Component* component = software_.component_of(unfound.name);
+    const Severity severity = absence == Absence::fatal ? Severity::error : Severity::warning;
+    Fault& fault = faults_.add(rule::missing_library, severity,
+                               component != nullptr ? component->name : unfound.name,
+                               [&](Fault& made) { describe(made, launch, unfound, absence); });
+    if (!contains(fault.finding.full_message(), unfound.name))
+      fault.finding.evidence.push_back(unfound.name + " is missing too");
+    fault.blame(asker, launch);
+  }
+
+  void describe(Fault& fault, const Launch& launch, const Unfound& unfound, Absence absence) {
+    Finding& finding = fault.finding;
+    const std::string_view asker = file_name(launch.object(*unfound.asker).file.path);
+    fault.component = software_.component_of(unfound.name);
+    fault.uncertain = absence == Absence::undeclared;
+    finding.message = fmt::format(
+        "{} needs {}, {} \"{}: cannot open shared object file: No such file or directory\".", asker,
+        unfound.name,
+        fault.uncertain ? "which the package neither holds nor declares. Unless the system has it, "
+                          "loading fails with"
+                        : "which is not found. Loading it fails with",
+        unfound.name);
+    finding.fix = fmt::format("{} {}", fault.uncertain ? "bundle, declare or install" : "install",
+                              unfound.name);
+    if (fault.component != nullptr) finding.fix += fmt::format(" ({})", fault.component->name);
+
+    constexpr size_t most_similar = 3;
+    for (const std::string& path : similar(launch, unfound)) {
+      if (finding.evidence.size() == most_similar) break;
+      const Binary& other = *install_.system().probe(path);
+      const std::string& soname = other.contents.linkage.soname;
+      if (other.contents.machine != launch.process.machine()) {
+        finding.evidence.push_back(fmt::format("{} is for {}, not {}", located(other),
+                                               machine_name(other.contents.machine),
+                                               machine_name(launch.process.machine())));
+      } else if (soname == unfound.name || file_name(path) == unfound.name) {
+        finding.evidence.push_back(
+            fmt::format("{} is there, but not under that name on the search path", located(other)));
+        finding.fix = fmt::format("put {} on LD_LIBRARY_PATH, or in the RUNPATH of {}",
+                                  parent_path(path), asker);
+        return;
+      } else {
+        finding.evidence.push_back(
+            fmt::format("{} is another version, which cannot stand in for it", located(other)));
+        if (!contains(finding.fix, "; or "))
+          finding.fix += "; or " + release_for_library(software_, launch,
+                                                       soname.empty() ? file_name(path) : soname);
+      }
+    }
+  }
+
+  void list_in_note(const Rule& rule, const char* message, const char* fix, const std::string& name,
+                    const Binary& asker) {
+    Fault& fault = faults_.add(rule, Severity::note, message, [&](Fault& made) {
+      made.finding.message = message;
+      made.finding.fix = fix;
+    });
+    add_once(fault.finding.paths, asker.path);
+    std::vector<std::string>& names = listed_[&fault];
+    add_once(names, name);
+    fault.finding.evidence = {listed(names, 12)};
+  }
+
+  void note_assumed_preloads(const Launch& launch) {
+    if (launch.entry.site.empty()) return;
+    for (const Object& object : launch.process.objects()) {
+      const Component* component = software_.component_of(object.name());
+      // Whoever uses a framework's libraries has imported the framework.
+      if (object.file.via != Via::assumed || (component != nullptr && component->framework) ||
+          !object.asker)
+        continue;
+      list_in_note(
+          rule::assumed_library,
+          "Python code is taken to load these from site-packages, where the loader does not look:",
+          "if an import fails, load them first, as onnxruntime.preload_dlls() does",
+          std::string(object.name()), launch.object(*object.asker).binary());
+    }
+  }
+
+  void note_other_work(const Launch& launch) {
+    if (launch.entry.kind == EntryPoint::Kind::library ||
+        !install_.system().has_libraries_for(launch.process.machine()))
+      return;
+    for (const Unfound& unfound : launch.steps[launch.own_step].load.unfound)
+      if (!is_supplied(launch, unfound))
+        list_in_note(rule::missing_library,
+                     "Programs and modules that take no part in the GPU work lack these libraries:",
+                     "name such a file on the command line to check it", unfound.name,
+                     *launch.entry.binary);
+  }
+
+  const Install& install_;
+  const Input& input_;
+  const Software& software_;
+  Faults& faults_;
+  std::set<std::string> working_packages_;
+  std::map<std::string, std::vector<std::string>> similar_;
+  std::map<const Fault*, std::vector<std::string>> listed_;
+};
+
+}  // namespace
+
+std::vector<LiveStep> find_library_faults(const Install& install, Faults& faults) {
+  return LibraryJudge(install, faults).run();
+}
+
+}  // namespace cuvet
