@@ -11,7 +11,7 @@ namespace cuvet {
 namespace {
 
 constexpr uint64_t largest_stub = 1 * kib;
-constexpr uint64_t least_missing_per_stub = 8 * kib;
+constexpr uint64_t least_missing_per_stub = 16 * kib;
 
 std::vector<Function> stubs_in(const File& file, const Fatbin& fatbin, const Image& chosen,
                                Unpacker& unpacker) {

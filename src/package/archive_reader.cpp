@@ -24,9 +24,11 @@ Utf8Locale::Utf8Locale() {
 }
 
 ArchiveReader::ArchiveReader(File file)
-    : file_(std::move(file)), archive_(archive_read_new(), archive_read_free) {
+    : file_(std::move(file)),
+      is_zip_(is_zip(file_)),
+      archive_(archive_read_new(), archive_read_free) {
   archive* reader = archive_.get();
-  if (is_zip(file_)) {
+  if (is_zip_) {
     archive_read_support_format_zip_seekable(reader);
   } else {
     archive_read_support_format_tar(reader);
@@ -69,7 +71,7 @@ ArchiveReader::ArchiveReader(File file)
   });
   archive_read_set_callback_data(reader, this);
   if (archive_read_open1(reader) == ARCHIVE_OK) return;
-  if (is_zip(file_))
+  if (is_zip_)
     throw Malformed(file_.size(), "the zip has no directory at its end: it was cut short");
   fail();
 }
@@ -86,19 +88,21 @@ archive_entry* ArchiveReader::next() {
   const uint64_t reached = archive_filter_bytes(archive_.get(), 0);
   if (status != ARCHIVE_OK && status != ARCHIVE_WARN) {
     // umoci ends a layer with its last member's last byte, and container runtimes accept that.
-    if (reached == end_of_entry_ && reached % 512 != 0 && position_ == file_.size() &&
-        !is_zip(file_))
+    if (reached == end_of_entry_ && reached % 512 != 0 && position_ == file_.size() && !is_zip_)
       return nullptr;
     fail();
   }
   end_of_entry_ = reached + archive_entry_size(entry);
+  // A zip checks its sum when it is read past the end. A tar would go on to its padding.
+  unread_ = is_zip_ ? ~uint64_t{0} : archive_entry_size(entry);
   return entry;
 }
 
 std::string_view ArchiveReader::read() {
   char* out = output_.reserve(large_chunk);
-  const la_ssize_t size = archive_read_data(archive_.get(), out, large_chunk);
+  const la_ssize_t size = archive_read_data(archive_.get(), out, std::min(large_chunk, unread_));
   if (size < 0) fail();
+  unread_ -= size;
   return {out, static_cast<size_t>(size)};
 }
 

@@ -45,6 +45,8 @@ class ArchiveReader {
 
   Utf8Locale locale_;
   File file_;
+  bool is_zip_;
+  uint64_t unread_ = 0;
   uint64_t position_ = 0;
   uint64_t chunk_ = 0;
   uint64_t end_of_entry_ = 0;  // In the tar, after any decompression.
