@@ -16,6 +16,11 @@ class SharedLibrary {
     return reinterpret_cast<int (*)(Args...)>(address_of(function))(args...);
   }
 
+  bool has(const char* function) const;
+
+  // The file that the loader chose.
+  std::string path() const;
+
  private:
   void* address_of(const char* function) const;
 
