@@ -3,12 +3,16 @@
 #include "base/error.h"
 #include "base/lists.h"
 #include "device/local_gpus.h"
+#include "stored/node_targets.h"
 
 namespace cuvet {
 
 void TargetFlags::add_to(CLI::App& flags) {
   add_list(flags, "--gpu", gpus, "GPUs: h100, rtx4090, sm_107, 10.7, rubin");
   add_list(flags, "--driver", drivers, "Drivers: 580, 580.65.06, cuda-12.8");
+  add_repeatable(flags, "--target", saved_nodes, "FILE",
+                 "A node saved by `doctor --save`, or a folder of them")
+      ->excludes("--gpu");
   add_repeatable(flags, "--env", assignments, "NAME=VALUE",
                  "Set a variable in the target's environment");
 }
@@ -37,6 +41,9 @@ JitSettings TargetFlags::local_jit() const {
 
 std::vector<Target> TargetFlags::targets(const Catalog& catalog) const {
   std::vector<Driver> named = parse_drivers(catalog);
+  // Both can be set only if one is a default from the configuration file.
+  if (!saved_nodes.empty())
+    return node_targets(read_fleet(saved_nodes), catalog, named, JitSettings::from(variables()));
   if (!gpus.empty())
     return make_targets(catalog, find_gpus(catalog, gpus), named, JitSettings::from(variables()));
 

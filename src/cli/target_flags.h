@@ -8,19 +8,22 @@
 
 namespace cuvet {
 
-// --gpu, --driver and --env.
+// --gpu, --driver, --target and --env.
 struct TargetFlags {
   std::vector<std::string> gpus;
   std::vector<std::string> drivers;
+  std::vector<std::string> saved_nodes;
   std::vector<std::string> assignments;
 
   void add_to(CLI::App& flags);
 
-  bool given() const { return !gpus.empty() || !drivers.empty(); }
+  bool given() const { return !gpus.empty() || !drivers.empty() || !saved_nodes.empty(); }
   Variables variables() const;
   std::vector<Driver> parse_drivers(const Catalog& catalog) const;
 
-  // The targets named. What is left out is this machine's; empty if it has no GPU.
+  // The targets named. What is left out is this machine's; empty if it has no GPU. With saved
+  // nodes,
+  // --driver asks what would happen on their GPUs under that driver.
   std::vector<Target> targets(const Catalog& catalog) const;
 
   // This process's JIT settings, under those of --env.

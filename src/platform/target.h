@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -22,12 +23,26 @@ struct JitSettings {
   static JitSettings from(const Variables& variables);
 };
 
+// A saved node that gives no target.
+struct UnjudgedNode {
+  std::string name;
+  std::string reason;
+};
+
+// The saved nodes that a target stands for.
+struct TargetNodes {
+  std::vector<std::string> names;
+  std::vector<UnjudgedNode> left_out;  // Of the whole fleet. Its first target carries them.
+};
+
 // Where the software is meant to run.
 struct Target {
   Gpu gpu;
   Driver driver;
   JitSettings jit;
   bool driver_assumed = false;  // None was given, so it is the newest that supports the GPU.
+
+  std::shared_ptr<const TargetNodes> nodes;  // Null unless it comes from --target.
 
   bool operator==(const Target&) const = default;
 
