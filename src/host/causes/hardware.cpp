@@ -1,0 +1,263 @@
+// Faults of a GPU that was running.
+
+#include "base/lists.h"
+#include "base/prose.h"
+#include "base/text.h"
+#include "host/causes/inquiry.h"
+#include "report/rules/host.h"
+
+namespace cuvet::host {
+namespace {
+
+struct Suspect {
+  const Rule* rule;
+  Clues faults;
+  std::string_view message;  // {} is the GPU.
+  Fix fix;
+  bool ends_with_reset = false;  // A kernel that runs afterwards shows that it is over.
+
+  // The driver's own lines are in true order. A pasted error may stand anywhere.
+  uint64_t start() const {
+    uint64_t first = std::numeric_limits<uint64_t>::max();
+    for (const Clue* clue : faults)
+      if (role_of(clue->sign) == Role::driver) first = std::min(first, clue->first);
+    return first;
+  }
+};
+
+bool any_on_gpu(const Clues& clues, const Clue& other) {
+  return any_of(clues, [&](const Clue* clue) { return clue->shares_gpu(other); });
+}
+
+Clues lost_gpus(const Inquiry& inquiry) {
+  const Facts& facts = inquiry.facts;
+  // A GPU without address space is silent too.
+  const Clues silent = filtered(inquiry.standing(Sign::silent_at_probe),
+                                [&](const Clue* c) { return !inquiry.explains(*c); });
+  const Clues at_start = filtered(inquiry.standing(Sign::init_failed), [](const Clue* clue) {
+    return clue->detail == "0xf" || clue->detail == "0x0f";
+  });
+  return inquiry.xids_of(rule::gpu_off_bus) + silent + facts.all(Sign::off_bus) +
+         inquiry.standing(Sign::gpu_lost) + at_start + inquiry.nvml_errors(15);
+}
+
+std::vector<Suspect> hardware_suspects(const Inquiry& inquiry) {
+  const Facts& facts = inquiry.facts;
+  const Clues lost = lost_gpus(inquiry);
+  const Clues unmapped = inquiry.xids_of(rule::row_remap_failed) + facts.all(Sign::remap_failed);
+  Clues ecc = inquiry.xids_of(rule::ecc_uncorrectable) + facts.all(Sign::ecc_errors) +
+              inquiry.cuda_errors(214);
+  std::erase_if(ecc, [&](const Clue* clue) { return any_on_gpu(unmapped, *clue); });
+  // The peers of a GPU that is lost report their links to it.
+  const Clues links =
+      lost.empty() ? inquiry.xids_of(rule::nvlink_error) + inquiry.cuda_errors(220) : Clues{};
+  return {
+      {&rule::gpu_off_bus,
+       lost,
+       "The machine has lost contact with {} on the PCIe bus.",
+       {"switch the machine off and on; if it recurs, check the power supply, cables, riser and "
+        "cooling. Installing the driver again will not help"},
+       true},
+      {&rule::row_remap_failed,
+       unmapped,
+       "Bad memory in {} could not be mapped out. A reset does not repair that.",
+       {"take the GPU out of service, and ask the vendor or cloud provider to replace it"}},
+      {&rule::ecc_uncorrectable,
+       ecc,
+       "There was a memory error in {} that ECC could not correct.",
+       {"stop its work and reset it or reboot, so that the bad row is retired; replace it if "
+        "errors keep coming",
+        {"nvidia-smi -q -d ECC,ROW_REMAPPER"}}},
+      {&rule::nvlink_error,
+       links,
+       "An NVLink of {} failed.",
+       {"stop the node's work, and reset all linked GPUs together or reboot; if the same link "
+        "fails "
+        "again, have the bridge or baseboard inspected",
+        {"nvidia-smi nvlink --status", "nvidia-smi nvlink --errorcounters"}}},
+      {&rule::gsp_failure,
+       inquiry.xids_of(rule::gsp_failure) + facts.all(Sign::gsp_crashed),
+       "The firmware (GSP) of {} crashed or stopped answering.",
+       {facts.value(Sign::module_flavour) == "open"
+            ? "reset the GPU or reboot; if it recurs, change to another release of the driver"
+            : "reset the GPU or reboot; if it recurs, change to another release of the driver. The "
+              "proprietary module can also run without it: NVreg_EnableGpuFirmware=0"},
+       true}};
+}
+
+bool ran_since(const Facts& facts, const Clue& clue) {
+  const Clue* ran = facts.latest(Sign::kernel_ran, clue.gpu);
+  return ran != nullptr && ran->last > clue.last;
+}
+
+// "Xid 63: a bad row ..." for the first few codes.
+std::string describe_xids(const Clues& clues) {
+  std::vector<std::string> sentences;
+  for (const Clue* clue : clues) {
+    const Xid* xid = find_xid(clue->number());
+    if (sentences.size() < 4)
+      add_once(sentences, fmt::format("Xid {}: {}.", clue->value,
+                                      xid != nullptr ? xid->meaning : "not one that cuvet knows"));
+  }
+  return joined(sentences, " ");
+}
+
+void check_other_xids(Inquiry& inquiry, bool notices) {
+  const Clues clues = filtered(inquiry.facts.all(Sign::xid), [&](const Clue* clue) {
+    const Xid* xid = find_xid(clue->number());
+    const bool notice = clue->detail == "nonfatal" || (xid != nullptr && xid->notice);
+    const bool reported =
+        any_of(inquiry.findings, [&](const Finding& f) { return has(f.targets, clue->gpu); });
+    return notice == notices && (notice || xid == nullptr || xid->cause.empty()) &&
+           !inquiry.explains(*clue) && !(notice && reported);
+  });
+  if (clues.empty()) return;
+  const Xid* first = find_xid(clues[0]->number());
+  const Clues actions = filtered(inquiry.facts.all(Sign::recovery_action), [&](const Clue* action) {
+    return any_on_gpu(clues, *action) && action->value != "none" &&
+           action == inquiry.facts.latest(Sign::recovery_action, action->gpu);
+  });
+  Finding& finding = inquiry.report(
+      rule::other_xid, clues, actions,
+      fmt::format("The driver logged an error on {}. {}", inquiry.name(clues),
+                  describe_xids(clues)),
+      {first != nullptr ? first->action : "look the number up in NVIDIA's Xid catalogue"});
+  if ((notices && actions.empty()) ||
+      all_of(clues, [&](const Clue* c) { return ran_since(inquiry.facts, *c); }))
+    finding.severity = Severity::note;
+}
+
+// Whether the GPU was at work when it was last looked at.
+bool is_busy(const Facts& facts, const std::string& gpu) {
+  constexpr int busy_percent = 50;
+  const Clue* load = facts.latest(Sign::utilization, gpu);
+  // nvidia-smi's CSV and lspci do not name GPUs alike. With one GPU that does not matter.
+  const Clues loads = facts.all(Sign::utilization);
+  if (load == nullptr && !loads.empty() && !contains(loads[0]->gpu, ":") &&
+      all_of(loads, [&](const Clue* other) { return other->gpu == loads[0]->gpu; }))
+    load = facts.latest(Sign::utilization);
+  return load != nullptr && load->number() >= busy_percent;
+}
+
+// An idle link slows down to save power, and many slots are wired with half the lanes or are a
+// generation behind the card. None of that is a fault.
+void check_link(Inquiry& inquiry) {
+  const Facts& facts = inquiry.facts;
+  Clues faults;
+  Clues doubts;
+  for (const Clue* link : facts.all(Sign::link_generation) + facts.all(Sign::link_width) +
+                              facts.all(Sign::link_speed)) {
+    if (link != facts.latest(link->sign, link->gpu) || !is_busy(facts, link->gpu)) continue;
+    const Clue* slot =
+        link->sign == Sign::link_width ? facts.latest(Sign::slot_width, link->gpu) : nullptr;
+    int most = parse_number<int>(link->detail).value_or(0);
+    if (slot != nullptr) most = std::min(most, slot->number());
+    if (link->sign == Sign::link_speed) {
+      if (link->value == "2.5" || link->value == "5") faults.push_back(link);
+    } else if (link->number() < most) {
+      // Grace reaches its GPU over NVLink, beside a PCIe link of one lane.
+      const auto chip = inquiry.chip(link->gpu);
+      if (chip && (chip->gpu.name.starts_with("GH") || chip->gpu.name.starts_with("GB"))) continue;
+      (link->sign == Sign::link_width && link->number() * 2 == most ? doubts : faults)
+          .push_back(link);
+    }
+  }
+  const Clues clues = faults + doubts;
+  if (clues.empty()) return;
+  Finding& finding = inquiry.report(
+      rule::pcie_link_degraded, clues,
+      filtered(facts.all(Sign::utilization),
+               [&](const Clue* load) { return any_on_gpu(clues, *load); }),
+      faults.empty()
+          ? fmt::format("Under load, {} has half its PCIe lanes. The slot may be wired that way.",
+                        inquiry.name(clues))
+          : fmt::format("Under load, the PCIe link of {} is slower than it can be.",
+                        inquiry.name(clues)),
+      {"check how the slot is wired; reseat the card, without a riser if you can, and update the "
+       "board's firmware"});
+  if (faults.empty()) finding.severity = Severity::note;
+}
+
+}  // namespace
+
+// On each GPU the earliest serious fault leads, and the rest are taken as its effects.
+void check_hardware(Inquiry& inquiry) {
+  const Facts& facts = inquiry.facts;
+  std::vector<Suspect> suspects = hardware_suspects(inquiry);
+  sort_by(suspects, &Suspect::start);
+  for (const Suspect& suspect : suspects) {
+    const bool lasting =
+        suspect.rule == &rule::row_remap_failed || suspect.rule == &rule::gpu_off_bus;
+    const Clues faults = filtered(
+        suspect.faults, [&](const Clue* clue) { return lasting || !inquiry.explains(*clue); });
+    if (faults.empty()) continue;
+    const auto nearby = [&](const Clue* clue) {
+      return any_of(faults, [&](const Clue* f) { return f->gpu == clue->gpu; });
+    };
+    const bool works = all_of(faults, [&](const Clue* clue) {
+      // NVML cannot name a GPU that it has lost, and the kernel then ran on another.
+      if (clue->sign == Sign::nvml_error) return false;
+      return clue->gpu.empty() ? facts.follows(Sign::kernel_ran, *clue) : ran_since(facts, *clue);
+    });
+    Finding& finding = inquiry.report(
+        *suspect.rule, faults, filtered(facts.all(Sign::xid), nearby),
+        fmt::format(fmt::runtime(suspect.message), inquiry.name(faults)), suspect.fix);
+    if (!works || suspect.rule == &rule::row_remap_failed) continue;
+    finding.message += " It has run a kernel since.";
+    finding.severity = suspect.ends_with_reset ? Severity::note : Severity::warning;
+  }
+}
+
+void check_programs(Inquiry& inquiry) {
+  const Facts& facts = inquiry.facts;
+  const bool slept = inquiry.found(rule::suspend_resume_uvm);
+  check_other_xids(inquiry, false);
+  const Clues logged = inquiry.xids_of(rule::app_gpu_fault);
+  const Clues faults = filtered(logged + inquiry.cuda_errors(700), [&](const Clue* clue) {
+    const bool after_other = any_of(inquiry.findings, [&](const Finding& f) {
+      return f.rule == &rule::other_xid && has(f.targets, clue->gpu);
+    });
+    return !inquiry.explains(*clue) && !after_other && !slept;
+  });
+  if (!faults.empty()) {
+    Finding& finding = inquiry.report(rule::app_gpu_fault, faults, inquiry.cuda_errors(719),
+                                      fmt::format("A program faulted on {}, most likely through a "
+                                                  "bug of its own. The host needs no repair.",
+                                                  inquiry.name(faults)),
+                                      {"find the bad access with compute-sanitizer; suspect the "
+                                       "card or driver only if unrelated programs fault too",
+                                       {"compute-sanitizer PROGRAM"}});
+    // In a look at a whole machine, someone's crashed job is not its fault.
+    if (facts.has(Sign::driver_in_use) || facts.has(Sign::kernel_ran))
+      if (all_of(faults, [](const Clue* clue) { return clue->sign == Sign::xid; }))
+        finding.severity = Severity::note;
+  }
+  check_other_xids(inquiry, true);
+}
+
+void check_speed(Inquiry& inquiry) {
+  const Facts& facts = inquiry.facts;
+  // Some laptop GPUs raise the flag while they are cool and idle.
+  constexpr int cool_celsius = 60;
+  const Clues hot = filtered(facts.all(Sign::thermal_slowdown), [&](const Clue* clue) {
+    const Clue* temperature = facts.latest(Sign::temperature, clue->gpu);
+    return clue->value == "hw" || temperature == nullptr || temperature->number() >= cool_celsius ||
+           is_busy(facts, clue->gpu);
+  });
+  if (!hot.empty())
+    inquiry.report(
+        rule::thermal_throttle, hot,
+        filtered(facts.all(Sign::temperature), [&](const Clue* c) { return any_on_gpu(hot, *c); }),
+        fmt::format("Heat has forced down the clocks of {}.", inquiry.name(hot)),
+        {"restore its cooling: fans, airflow, dust; until then, lower the power limit",
+         {"nvidia-smi -q -d TEMPERATURE,POWER"}});
+  if (const Clues braked = facts.all(Sign::power_brake); !braked.empty())
+    inquiry.report(rule::power_brake, braked, {},
+                   fmt::format("The machine is holding down the clocks of {} with its power brake.",
+                               inquiry.name(braked)),
+                   {"check the power supplies, the BMC's power policy and event log, and that the "
+                    "server's firmware supports this GPU"});
+  check_link(inquiry);
+}
+
+}  // namespace cuvet::host

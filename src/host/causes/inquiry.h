@@ -1,0 +1,86 @@
+// The search for causes in one boot's facts.
+//
+// The checks run in the order in which faults lead to each other: build, load, bind, hardware,
+// libraries. Each can see what has been found, and stays quiet about what that already explains.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "host/causes/remedies.h"
+#include "host/facts.h"
+#include "host/tables.h"
+#include "platform/catalog.h"
+#include "report/finding.h"
+
+namespace cuvet::host {
+
+struct Fix {
+  std::string text;
+  Commands commands;
+};
+
+class Inquiry {
+ public:
+  Inquiry(const Facts& known, const Catalog& tables)
+      : facts(known), catalog(tables), remedies(known) {}
+
+  const Facts& facts;
+  const Catalog& catalog;
+  const Remedies remedies;
+  std::vector<Finding> findings;
+
+  // `faults` say which GPUs it is about; `context` is only quoted.
+  Finding& report(const Rule& rule, const Clues& faults, const Clues& context, std::string message,
+                  Fix fix);
+
+  // These count errors and warnings.
+  bool found(const Rule& rule) const;
+  bool found_error() const;
+  bool explains(const Clue& clue) const;  // There is an error about its GPU.
+
+  // A sandbox may hide the PCI bus, and still let a driver answer.
+  bool has_no_gpu() const;
+
+  // Clues of a failure to start, less those after which the GPU was seen to work.
+  Clues standing(Sign sign) const;
+  Clues standing(Sign sign, std::string_view value) const;
+
+  // Errors of programs, less those after which a kernel was seen to run.
+  Clues cuda_errors(int code) const;
+  Clues nvml_errors(int code) const;
+
+  // Every standing sign that something does not work, whatever the cause.
+  Clues symptoms() const;
+
+  Clues xids_of(const Rule& cause) const;
+  std::optional<Chip> chip(const std::string& gpu) const;
+  std::string kernel() const { return facts.value(Sign::kernel_release); }
+
+  // Of the loaded module, else of the one that was tried; or "".
+  std::string driver_version() const;
+
+  // The branch to advise for these GPUs: the present one if it supports them.
+  DriverChoice suitable_driver(const Clues& gpus) const;
+
+  // "GPU 0000:01:00.0 (RTX 5090)", "GPUs A and B" or "the GPU".
+  std::string name(const Clues& clues) const;
+
+ private:
+  bool is_cleared(const Clue& clue) const;
+  Clues unless_a_kernel_ran(const Clues& clues) const;
+};
+
+// The checks, in their order.
+void check_wsl(Inquiry& inquiry);
+void check_module(Inquiry& inquiry);
+void check_binding(Inquiry& inquiry);
+void check_hardware(Inquiry& inquiry);
+void check_adapter(Inquiry& inquiry);
+void check_libraries(Inquiry& inquiry);
+void check_services(Inquiry& inquiry);
+void check_programs(Inquiry& inquiry);
+void check_speed(Inquiry& inquiry);
+
+}  // namespace cuvet::host

@@ -1,0 +1,161 @@
+#include "host/diagnosis.h"
+
+#include "base/lists.h"
+#include "base/prose.h"
+#include "host/causes/inquiry.h"
+#include "report/rules/host.h"
+
+namespace cuvet::host {
+namespace {
+
+void check_not_loaded(Inquiry& inquiry) {
+  const Facts& facts = inquiry.facts;
+  const Clues absent = inquiry.standing(Sign::module_not_loaded);
+  // If it was tried and failed, loading it again is not the answer.
+  const bool tried = !facts.all(Role::probe).empty() || facts.has(Sign::load_abandoned);
+  if (absent.empty() || tried || inquiry.found_error()) return;
+  const Clues blacklist = facts.all(Sign::module_blacklisted);
+  inquiry.report(rule::module_not_loaded, absent, blacklist + facts.all(Sign::module_on_disk),
+                 blacklist.empty() ? "There is an NVIDIA GPU, but the nvidia module is not loaded."
+                                   : "The nvidia module is not loaded, because it is blacklisted.",
+                 {blacklist.empty() ? "load it on the host; if that fails, the kernel log says why"
+                                    : "remove that setting, or choose the NVIDIA profile in the "
+                                      "tool that wrote it; then load the module",
+                  {"sudo modprobe nvidia; sudo dmesg | cuvet doctor -"}});
+}
+
+void check_settings(Inquiry& inquiry) {
+  const Facts& facts = inquiry.facts;
+  if (const Clues options = facts.all(Sign::option_unknown); !options.empty())
+    inquiry.report(rule::unknown_module_option, options, {},
+                   fmt::format("The driver has no option {}, and ignores it.",
+                               listed(map_to(options, &Clue::value), 4, "or")),
+                   {"take it out of the module's settings",
+                    {"grep -rn nvidia /etc/modprobe.d /proc/cmdline"}});
+  const Clues options = facts.all(Sign::boot_option);
+  if (!options.empty() && !inquiry.found(rule::no_irq) && !facts.has(Sign::kernel_ran) &&
+      !inquiry.has_no_gpu() && facts.has(Sign::gpu_id))
+    inquiry.report(
+        rule::risky_boot_option, options, {},
+        fmt::format("The kernel was booted with {}, which can leave a GPU without an interrupt.",
+                    listed(map_to(options, &Clue::value))),
+        {"boot without it, unless this machine is known to need it"});
+}
+
+// What would tell more, given what has been seen.
+Fix next_step(const Inquiry& inquiry, const Clues& symptoms) {
+  const Facts& facts = inquiry.facts;
+  const auto is = [&](Sign sign) {
+    return any_of(symptoms, [&](const Clue* clue) { return clue->sign == sign; });
+  };
+  if (inquiry.remedies.wsl())
+    return {"update the driver in Windows, run `wsl --shutdown` there, and try again",
+            {"ls -l /dev/dxg /usr/lib/wsl/lib"}};
+  if (facts.has(Sign::mig_enabled))
+    return {
+        "MIG mode is on, and CUDA sees such a GPU only through an instance: check that there is "
+        "one",
+        {"nvidia-smi -L"}};
+  if (is(Sign::build_failed))
+    return {"the build's own log says why",
+            {"cuvet doctor /var/lib/dkms/nvidia*/*/build/make.log"}};
+  if (!facts.has(Sign::driver_in_use))
+    return {"on the machine itself, have the files and the kernel log examined",
+            {"sudo cuvet doctor"}};
+  return {"read the whole log of this boot; if that shows nothing, collect a report for NVIDIA",
+          {"sudo journalctl -b | cuvet doctor -", "sudo nvidia-bug-report.sh"}};
+}
+
+void check_unexplained(Inquiry& inquiry) {
+  const Facts& facts = inquiry.facts;
+  if (inquiry.found_error() || inquiry.has_no_gpu()) return;
+  Clues symptoms = inquiry.symptoms() + inquiry.standing(Sign::not_supported) +
+                   inquiry.standing(Sign::open_refuses) + facts.all(Sign::node_refused);
+  const bool elsewhere = any_of(inquiry.findings, [](const Finding& f) {
+    return f.rule == &rule::vfio_bound || f.rule == &rule::nouveau_bound ||
+           f.rule == &rule::nova_bound;
+  });
+  const bool crashed = inquiry.found(rule::app_gpu_fault) || inquiry.found(rule::other_xid);
+  std::erase_if(symptoms, [&](const Clue* clue) {
+    return (elsewhere && clue->sign == Sign::probe_skipped) ||
+           (crashed && clue->sign == Sign::cuda_error);
+  });
+  // A GPU that the loaded module has left without a driver.
+  if (facts.has(Sign::module_loaded, "nvidia") && !facts.has(Sign::in_container))
+    symptoms = symptoms + inquiry.standing(Sign::driver_in_use, "");
+  if (symptoms.empty()) return;
+  inquiry.report(rule::cause_unknown, symptoms, {}, "Something fails, but nothing here shows why.",
+                 next_step(inquiry, symptoms));
+}
+
+Inquiry inquire(const Facts& facts, const Catalog& catalog) {
+  Inquiry inquiry(facts, catalog);
+  for (const auto check : {check_wsl, check_module, check_binding, check_hardware, check_adapter,
+                           check_not_loaded, check_libraries, check_services, check_programs,
+                           check_unexplained, check_speed, check_settings})
+    check(inquiry);
+  return inquiry;
+}
+
+void add_history(const History& history, const Catalog& catalog, std::vector<Finding>& findings) {
+  for (auto boot = history.earlier.rbegin(); boot != history.earlier.rend(); ++boot) {
+    for (Finding& old : inquire(*boot, catalog).findings) {
+      const auto same = [&](const Finding& f) {
+        return f.rule == old.rule &&
+               all_of(old.targets, [&](const auto& gpu) { return has(f.targets, gpu); });
+      };
+      if (old.severity == Severity::note || old.rule == &rule::cause_unknown ||
+          any_of(findings, same))
+        continue;
+      old.severity = Severity::note;
+      old.message = "Before the last boot or load of the driver, and not since: " + old.message;
+      // Memory that could not be mapped out stays bad.
+      if (old.rule != &rule::row_remap_failed) {
+        old.fix = "none is needed unless it comes back";
+        old.commands.clear();
+      }
+      findings.push_back(std::move(old));
+    }
+  }
+}
+
+bool shows_driver(const Facts& facts) {
+  return any_of(std::array{Sign::gpu_works, Sign::gpu_started, Sign::driver_loading,
+                           Sign::driver_version, Sign::driver_in_use, Sign::module_loaded,
+                           Sign::utilization, Sign::libcuda, Sign::xid},
+                [&](Sign sign) { return facts.has(sign); });
+}
+
+}  // namespace
+
+std::string_view to_string(Health health) {
+  constexpr std::string_view names[] = {"healthy", "fault", "cause-unknown", "no-gpu",
+                                        "no-evidence"};
+  return names[static_cast<int>(health)];
+}
+
+Diagnosis diagnose(const History& history, const Catalog& catalog) {
+  const Facts& facts = history.now;
+  Inquiry inquiry = inquire(facts, catalog);
+  Health health = Health::healthy;
+  if (inquiry.found(rule::cause_unknown)) {
+    health = Health::cause_unknown;
+  } else if (any_of(inquiry.findings,
+                    [](const Finding& f) { return f.severity != Severity::note; })) {
+    health = Health::fault;
+  } else if (inquiry.has_no_gpu()) {
+    health = Health::no_gpu;
+    inquiry.report(rule::no_nvidia_gpu, facts.all(Sign::no_gpu_on_bus), {},
+                   "This machine shows no NVIDIA GPU, so there is no driver to examine.",
+                   {"if one is fitted, check its seating and power, the firmware's settings, or "
+                    "what the virtual machine was given"});
+  } else if (!shows_driver(facts)) {
+    health = Health::no_evidence;
+  }
+  Diagnosis diagnosis{health, std::move(inquiry.findings)};
+  add_history(history, catalog, diagnosis.findings);
+  sort_findings(diagnosis.findings);
+  return diagnosis;
+}
+
+}  // namespace cuvet::host

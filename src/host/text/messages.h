@@ -1,0 +1,62 @@
+// The rows of data/messages.toml, ready to match.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/toml_row.h"
+#include "host/sign.h"
+#include "host/text/needles.h"
+
+namespace re2 {
+class RE2;
+}
+
+namespace cuvet::host {
+
+// A run of lines about one GPU.
+enum class Passage : uint8_t { none, record, smi, lspci };
+
+struct Captures {
+  std::string_view whole;
+  std::string_view gpu;
+  std::string_view value;
+  std::string_view detail;
+};
+
+class Message {
+ public:
+  explicit Message(const TomlRow& row);
+
+  std::optional<Captures> match(std::string_view text) const;
+
+  // Patterns are compiled on first use, since most texts need few. This does it now, or throws.
+  void compile() const;
+
+  Sign sign;
+  int more_lines;
+  Passage opens;
+  Passage under;
+  bool needs_heading;
+  std::vector<std::string> needles;
+
+ private:
+  enum class Slot : uint8_t { gpu, detail, next_free };
+
+  std::string pattern_;
+  std::optional<std::string> fixed_value_;
+  mutable std::shared_ptr<const re2::RE2> regex_;
+  mutable std::vector<Slot> slots_;  // Of each group.
+};
+
+// A needle's id is the index of its message. Not for several threads at once.
+struct Messages {
+  std::vector<Message> rows;
+  Needles needles;
+};
+
+const Messages& known_messages();
+
+}  // namespace cuvet::host

@@ -1,0 +1,47 @@
+// Sorts clues into boots, so that a fault which a restart has cleared is not called present.
+//
+// Lines of a system log belong to the boot that they fall in. Anything else, such as a traceback
+// or a file of the machine, describes the present wherever it stands in the text. Loading the
+// module again counts as a restart for the module's own faults.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "host/facts.h"
+
+namespace cuvet::host {
+
+struct History {
+  Facts now;
+  std::vector<Facts> earlier;
+};
+
+class Timeline {
+ public:
+  void add(Clue clue);
+
+  // A clue that is not a line of text.
+  void observe(Sign sign, std::string text, std::string value = "", std::string detail = "") {
+    observe_gpu("", sign, std::move(text), std::move(value), std::move(detail));
+  }
+  void observe_gpu(std::string gpu, Sign sign, std::string text, std::string value = "",
+                   std::string detail = "");
+
+  History finish() &&;
+
+ private:
+  void enter_section(std::optional<int> age);
+  void end_driver_faults(const Clue& banner);
+  void retire(Facts facts);
+
+  Facts present_;
+  Facts boot_;
+  std::vector<Facts> earlier_;
+  std::map<int, Facts> aged_;  // Sections that say how many boots ago they were.
+  std::optional<int> age_;
+  uint64_t order_ = 0;
+  uint64_t last_load_ended_ = 0;
+};
+
+}  // namespace cuvet::host
