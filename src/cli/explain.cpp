@@ -23,7 +23,7 @@ Command add_explain(CLI::App& app) {
   CLI::App* command = app.add_subcommand("explain", "What does this rule or error number mean?");
   command
       ->add_option("topic", flags->topic,
-                   "A rule or a CUDA error number; with none, all rules are listed")
+                   "A rule, a CUDA error (222) or an Xid (xid-79); with none, all rules are listed")
       ->type_name("RULE");
   command->add_flag("--reference", flags->reference, "Print every rule as Markdown")
       ->configurable(false);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/lists.h"
 #include "base/text.h"
+#include "host/tables.h"
 #include "report/json.h"
 
 namespace cuvet {
@@ -48,7 +49,9 @@ Report explain_rule(const Rule& rule) {
 
 Report explain_error(int code, const Catalog& catalog) {
   const CudaError* error = catalog.error(code);
-  if (error == nullptr) throw Error("CUDA error {} is not one that cuvet can explain", code);
+  if (error == nullptr)
+    throw Error("CUDA error {} is not one that cuvet can explain{}", code,
+                host::find_xid(code) != nullptr ? fmt::format("; did you mean xid-{}?", code) : "");
   return {.command = "explain",
           .blocks = {Paragraph{fmt::format("CUDA {} ({})", catalog.quote_error(code), error->name),
                                error->meaning}},
@@ -60,11 +63,47 @@ Report explain_error(int code, const Catalog& catalog) {
           }};
 }
 
+Report explain_xid(int code) {
+  const host::Xid* xid = host::find_xid(code);
+  if (xid == nullptr) throw Error("Xid {} is not one that cuvet can explain", code);
+  const Rule& rule = find_rule(xid->cause.empty() ? "other-xid" : xid->cause);
+  return {.command = "explain",
+          .blocks = {Paragraph{fmt::format("Xid {}: {}", code, xid->meaning),
+                               xid->cause.empty() ? ""
+                                                  : fmt::format("`doctor` reports it as {}. {}",
+                                                                rule.id, rule.explanation)},
+                     Paragraph{"First step", xid->action}},
+          .add_json = [xid, &rule](Json& json) {
+            json["xid"] = {{"code", xid->code},
+                           {"meaning", xid->meaning},
+                           {"rule", rule.id},
+                           {"fix", xid->action}};
+          }};
+}
+
+// "cudaErrorStubLibrary" and "CUDA_ERROR_STUB_LIBRARY" are one name.
+std::optional<int> error_named(const std::string& name, const Catalog& catalog) {
+  constexpr int highest_code = 999;
+  for (int code = 1; code <= highest_code; ++code)
+    if (const CudaError* error = catalog.error(code);
+        error != nullptr && lower_case(error->name) == replace_all(name, "_", ""))
+      return code;
+  return std::nullopt;
+}
+
 }  // namespace
 
 Report explain_report(const std::string& topic, const Catalog& catalog) {
   if (topic.empty()) return list_rules();
   if (const auto code = parse_number<int>(topic)) return explain_error(*code, catalog);
+  const std::string name = lower_case(trim(topic));
+  if (const auto code = error_named(name, catalog)) return explain_error(*code, catalog);
+  if (std::string_view rest = name; consume(rest, "xid")) {
+    const auto words = split(rest, "-_: ");
+    const auto code = words.size() == 1 ? parse_number<int>(words[0]) : std::nullopt;
+    if (!code) throw Error("'{}' is not an Xid; write one as xid-79", topic);
+    return explain_xid(*code);
+  }
   return explain_rule(find_rule(topic));
 }
 
