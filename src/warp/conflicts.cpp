@@ -1,0 +1,145 @@
+#include "warp/conflicts.h"
+
+#include <map>
+#include <unordered_set>
+
+#include "base/lists.h"
+#include "base/text.h"
+
+namespace cuvet::warp {
+namespace {
+
+constexpr size_t most_patterns = 50'000;
+
+// The distinct patterns of one site within one array.
+struct Patterns {
+  std::vector<WarpAccess> accesses;  // Offsets count from the start of the array.
+  uint64_t low = UINT64_MAX;
+  uint64_t high = 0;
+  bool offsets_assumed = false;
+};
+
+class PatternCollector : public Observer {
+ public:
+  explicit PatternCollector(const std::vector<SharedArray>& arrays) : arrays_(arrays) {}
+
+  void on_branch(const SeenBranch&) override {}
+
+  void on_access(const SeenAccess& seen) override {
+    if (seen.space != PtxSpace::shared || !shared_cost(seen.access).decided) return;
+    WarpAccess access = seen.access;
+    const SharedArray* array = array_at(access.offsets[access.lanes.first()]);
+    if (array == nullptr) return;
+    uint64_t key = mix(seen.site, access.lanes.bits());
+    for (const unsigned lane : access.lanes) {
+      key = mix(key, access.offsets[lane]);
+      access.offsets[lane] -= shared_start + array->offset;
+      if (access.offsets[lane] > mib) return;  // It is in the array only with its unknown part.
+    }
+    if (overflowed() || !keys_.insert(key).second) return;
+    Patterns& patterns = by_array[array][seen.site];
+    for (const unsigned lane : access.lanes) {
+      patterns.low = std::min(patterns.low, access.offsets[lane]);
+      patterns.high = std::max(patterns.high, access.offsets[lane] + access.bytes);
+    }
+    patterns.offsets_assumed = patterns.offsets_assumed || access.zeros < 64;
+    access.zeros = 64;
+    access.symbols = {};
+    patterns.accesses.push_back(access);
+  }
+
+  bool overflowed() const { return keys_.size() >= most_patterns; }
+
+  std::map<const SharedArray*, std::map<uint32_t, Patterns>> by_array;
+
+ private:
+  const SharedArray* array_at(uint64_t address) const {
+    const auto after = std::upper_bound(
+        arrays_.begin(), arrays_.end(), address,
+        [](uint64_t at, const SharedArray& array) { return at < shared_start + array.offset; });
+    return after == arrays_.begin() ? nullptr : &*(after - 1);
+  }
+
+  const std::vector<SharedArray>& arrays_;
+  std::unordered_set<uint64_t> keys_;
+};
+
+// Sites whose addresses overlap. A static array is one stretch; dynamic memory holds several.
+struct Stretch {
+  uint64_t start = 0;
+  uint64_t end = 0;
+  std::vector<std::pair<uint32_t, Patterns*>> sites;
+};
+
+std::vector<Stretch> stretches_of(const SharedArray& array, std::map<uint32_t, Patterns>& sites) {
+  std::vector<std::pair<uint32_t, Patterns*>> sorted;
+  for (auto& [site, patterns] : sites) sorted.emplace_back(site, &patterns);
+  sort_by(sorted, [](const auto& entry) { return entry.second->low; });
+  std::vector<Stretch> stretches;
+  for (const auto& entry : sorted) {
+    // Starting at a whole row of banks leaves every bank as it is.
+    const uint64_t start = entry.second->low & ~uint64_t{bank_count * bank_bytes - 1};
+    if (stretches.empty()) stretches.emplace_back();
+    if (array.is_dynamic() && start >= stretches.back().end) stretches.push_back({start});
+    stretches.back().end = std::max(stretches.back().end, entry.second->high);
+    stretches.back().sites.push_back(entry);
+  }
+  return stretches;
+}
+
+// "tile" for the mangled `transpose<0>(float*)::tile`.
+std::string array_name(std::string_view mangled) {
+  const std::string name = demangle(mangled);
+  const size_t last = name.rfind("::");
+  return last == std::string::npos ? name : name.substr(last + 2);
+}
+
+void explain_stretch(const Stretch& stretch, ConflictedArray array, bool complete,
+                     const std::map<uint32_t, AccessProfile*>& conflicted) {
+  const auto is_conflicted = [&](const auto& entry) { return conflicted.contains(entry.first); };
+  if (!any_of(stretch.sites, is_conflicted)) return;
+  std::vector<WarpAccess> all;
+  for (const auto& [site, patterns] : stretch.sites) {
+    for (WarpAccess& access : patterns->accesses)
+      access = rearranged(access, [&](uint64_t offset) { return offset - stretch.start; });
+    append(all, patterns->accesses);
+    array.offsets_assumed = array.offsets_assumed || patterns->offsets_assumed;
+  }
+  array.start = stretch.start;
+  array.patterns_checked = all.size();
+  if (complete) array.fix = find_layout_fix(std::move(all));
+
+  const auto shared = std::make_shared<const ConflictedArray>(std::move(array));
+  for (const auto& [site, patterns] : filtered(stretch.sites, is_conflicted)) {
+    const auto worst = std::max_element(
+        patterns->accesses.begin(), patterns->accesses.end(),
+        [](const auto& a, const auto& b) { return shared_cost(a).actual < shared_cost(b).actual; });
+    if (has_conflict(shared_cost(*worst)))
+      conflicted.at(site)->conflict = std::make_shared<const Conflict>(Conflict{*worst, shared});
+  }
+}
+
+}  // namespace
+
+void explain_conflicts(const PtxKernel& kernel, const std::vector<uint32_t>& sites,
+                       KernelProfile& profile, const std::function<void(Observer&)>& run) {
+  std::map<uint32_t, AccessProfile*> conflicted;
+  for (size_t i = 0; i < sites.size(); ++i) {
+    AccessProfile& access = profile.accesses[i];
+    if (access.space == PtxSpace::shared && access.is_decided() &&
+        access.actual > access.unavoidable)
+      conflicted[sites[i]] = &access;
+  }
+  if (conflicted.empty()) return;
+
+  PatternCollector collector(kernel.shared_arrays());
+  run(collector);
+  for (auto& [array, patterns] : collector.by_array)
+    for (const Stretch& stretch : stretches_of(*array, patterns))
+      explain_stretch(stretch,
+                      {.name = array_name(array->variable->name),
+                       .unchecked = profile.undecided(PtxSpace::shared)},
+                      !collector.overflowed(), conflicted);
+}
+
+}  // namespace cuvet::warp

@@ -1,0 +1,28 @@
+// Runs a kernel's warps, one at a time, and reports each access and branch.
+//
+// Lanes that part at a branch wait at the blocks that they go to, each group with its own copy of
+// the registers. The earliest block always runs next, and groups that reach one block are merged,
+// which is reconvergence. Where a condition is unknown the lanes go both ways, and on meeting
+// themselves again hold either value; so every path is seen at the cost of one pass.
+//
+// A loop whose end is unknown, or that outlasts the step budget, runs two more iterations as they
+// are. Then whatever they changed becomes unknown, and one last pass stands for the rest.
+#pragma once
+
+#include "warp/executor.h"
+
+namespace cuvet::warp {
+
+constexpr uint64_t default_steps_per_warp = 20'000;
+
+struct RunSummary {
+  uint32_t blocks_run = 0;
+  bool loops_cut = false;  // The budget ended a loop whose length was known.
+  bool finished = true;    // If not, some code was never reached.
+};
+
+// Every warp of a block. The block's id is unknown, unless the grid is known: then up to four run.
+RunSummary run_warps(const Program& program, const LaunchFacts& facts, uint64_t steps_per_warp,
+                     Observer& observer);
+
+}  // namespace cuvet::warp

@@ -1,0 +1,111 @@
+// What a kernel's PTX does to memory and at its branches: the door to this folder.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "warp/interpreter.h"
+#include "warp/layout_fix.h"
+
+namespace cuvet::warp {
+
+struct CodeLine {
+  std::string file;  // Empty without line info.
+  uint32_t line = 0;
+  uint32_t column = 0;
+  uint32_t ptx_line = 0;
+};
+
+// A shared array that has conflicts, or a stretch of dynamic shared memory.
+struct ConflictedArray {
+  std::string name;
+  uint64_t start = 0;  // Of the stretch, in the array.
+  LayoutFix fix;
+  size_t patterns_checked = 0;
+  bool offsets_assumed = false;  // Unknown offsets into it were taken as 0.
+  size_t unchecked = 0;          // Undecided shared accesses, which may touch it too.
+};
+
+struct Conflict {
+  WarpAccess worst;  // Offsets count from the start of the stretch.
+  std::shared_ptr<const ConflictedArray> array;
+};
+
+// One instruction's accesses to one space. Costs are summed over its executions.
+struct AccessProfile {
+  std::string instruction;
+  CodeLine where;
+  PtxSpace space;
+  AccessKind kind;
+  uint32_t bytes = 0;
+  bool joined = false;  // ptxas makes one wider access of it and its neighbours.
+
+  uint64_t executions = 0;
+  uint64_t lanes = 0;
+  uint64_t actual = 0;
+  uint64_t at_most = 0;
+  uint64_t ideal = 0;
+  uint64_t unavoidable = 0;
+  std::string undecided;  // Why, if it is. `actual` is then no more than a bound.
+  Origin depends_on = 0;
+  std::shared_ptr<const Conflict> conflict;
+
+  bool is_decided() const { return undecided.empty(); }
+  double excess() const { return ideal > 0 ? double(actual) / ideal : 1; }
+  double avoidable_excess() const { return unavoidable > 0 ? double(actual) / unavoidable : 1; }
+};
+
+struct BranchProfile {
+  CodeLine where;
+  uint64_t executions = 0;
+  uint64_t undecided = 0;
+  uint64_t divergent = 0;
+  uint64_t active_lanes = 0;
+  uint64_t taken_lanes = 0;  // In decided executions.
+};
+
+struct PressureProfile {
+  CodeLine where;
+  uint32_t registers;  // Live 32-bit values in the PTX.
+};
+
+struct ProfileOptions {
+  std::optional<Dim3> block;
+  std::optional<Dim3> grid;
+  decltype(LaunchFacts::parameters) parameters;
+  uint64_t steps_per_warp = default_steps_per_warp;
+};
+
+// Where a block's shape came from.
+enum class BlockSource : uint8_t { given, required, bounds, best, guessed };
+
+std::string_view to_string(BlockSource source);
+
+struct KernelProfile {
+  Dim3 block;
+  BlockSource block_source;
+  RunSummary run;
+  std::vector<AccessProfile> accesses;  // Those that ran, in the order of the PTX.
+  std::vector<BranchProfile> branches;
+  std::vector<PressureProfile> pressure;
+  std::vector<std::string> unfollowed_calls;
+
+  size_t fp64_instructions = 0;
+  CodeLine first_fp64;
+  bool widens_floats = false;
+
+  // Of the worst decided access.
+  std::optional<double> excess(PtxSpace space) const;
+  size_t undecided(PtxSpace space) const;
+  const PressureProfile* peak_pressure() const;
+};
+
+// An Error if the kernel is past a limit.
+KernelProfile profile_kernel(const PtxKernel& kernel, const ProfileOptions& options);
+
+// The parameters among the sources of an unknown.
+std::vector<uint32_t> parameters_in(Origin from);
+
+}  // namespace cuvet::warp
