@@ -1,11 +1,20 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "report/rule.h"
 
 namespace cuvet {
+
+// A place in source code. Lines and columns count from 1; a column of 0 is not known.
+struct SourceLocation {
+  std::string file;
+  uint32_t line = 0;
+  uint32_t column = 0;
+};
 
 // One cause, however many files and targets share it. Each string is one line of plain text; the
 // printers escape it, so names from inputs need no care here.
@@ -18,6 +27,8 @@ struct Finding {
   std::vector<std::string> evidence;  // Lines that show it.
   std::string fix;
   std::vector<std::string> commands;  // Settings or commands that carry out the fix, as typed.
+
+  std::optional<SourceLocation> location;  // For programs. The message names it too.
 
   std::string full_message() const;
   std::string full_fix() const;

@@ -7,12 +7,15 @@ namespace cuvet {
 std::string print_json(const Report& report) {
   constexpr int schema = 1;
   const auto finding_json = [](const Finding& finding) {
-    return Json{{"rule", finding.rule->id},
-                {"severity", to_string(finding.severity)},
-                {"paths", finding.paths},
-                {"targets", finding.targets},
-                {"message", finding.full_message()},
-                {"fix", finding.full_fix()}};
+    Json json{{"rule", finding.rule->id},
+              {"severity", to_string(finding.severity)},
+              {"paths", finding.paths},
+              {"targets", finding.targets},
+              {"message", finding.full_message()},
+              {"fix", finding.full_fix()}};
+    if (const auto& at = finding.location)
+      json["location"] = {{"file", at->file}, {"line", at->line}, {"column", at->column}};
+    return json;
   };
   Json json{{"schema", schema},
             {"command", report.command},

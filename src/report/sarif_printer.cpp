@@ -1,6 +1,9 @@
 // SARIF 2.1.0, which code-scanning services read.
 
+#include <filesystem>
+
 #include "base/lists.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "report/json.h"
 #include "report/printers.h"
@@ -35,6 +38,20 @@ Json sarif_location(const std::string& path) {
   return location;
 }
 
+// Services find a file by its path in the repository, and compilers record absolute ones.
+Json sarif_source(const SourceLocation& source) {
+  std::error_code error;
+  const std::string here = std::filesystem::current_path(error);
+  std::string path = source.file.starts_with('/') ? rooted_path(source.file) : source.file;
+  if (here.size() > 1 && path.size() > here.size() && is_within(path, here))
+    path.erase(0, here.size() + 1);
+  Json location = sarif_location(path);
+  Json& region = location["physicalLocation"]["region"];
+  region["startLine"] = source.line;
+  if (source.column > 0) region["startColumn"] = source.column;
+  return location;
+}
+
 Json sarif_result(const Finding& finding) {
   const std::string fix = finding.fix.empty() ? "" : "\nFix: " + finding.full_fix();
   // In a message, brackets would start a link.
@@ -43,7 +60,8 @@ Json sarif_result(const Finding& finding) {
   return {{"ruleId", finding.rule->id},
           {"level", to_string(finding.severity)},
           {"message", sarif_text(text)},
-          {"locations", map_to(finding.paths, sarif_location)},
+          {"locations", finding.location ? std::vector{sarif_source(*finding.location)}
+                                         : map_to(finding.paths, sarif_location)},
           {"properties", {{"targets", finding.targets}}}};
 }
 
