@@ -48,7 +48,7 @@ int blocks_by_barriers(const SmLimits& sm, const BlockDemand& demand) {
                                                    : no_limit;
 }
 
-std::optional<LaunchFailure> shape_failure(const Launch& launch) {
+std::optional<LaunchFailure> shape_failure(const KernelLaunch& launch) {
   using Cause = LaunchFailure::Cause;
   constexpr int invalid_value = 1;
   constexpr uint32_t deepest_block = 64;
@@ -59,7 +59,8 @@ std::optional<LaunchFailure> shape_failure(const Launch& launch) {
   if (launch.block.count() > most_threads_per_block)
     return fail(Cause::block, "a block can have 1,024 threads");
   if (launch.block.z > deepest_block) return fail(Cause::block, "a block can be 64 threads deep");
-  if (launch.required_block && launch.block != *launch.required_block)
+  // The driver takes a block of one thread to mean the required one.
+  if (launch.required_block && launch.block != *launch.required_block && launch.block != Dim3{})
     return fail(Cause::bounds, fmt::format("it requires a block of {}", *launch.required_block));
   if (launch.thread_bound && launch.block.count() > *launch.thread_bound)
     return fail(Cause::bounds,
@@ -140,7 +141,7 @@ std::optional<NextStep> next_step(const SmLimits& sm, const BlockDemand& demand)
   return step.reached.blocks >= wanted ? std::optional(step) : std::nullopt;
 }
 
-std::optional<LaunchFailure> launch_failure(const SmLimits& sm, const Launch& launch) {
+std::optional<LaunchFailure> launch_failure(const SmLimits& sm, const KernelLaunch& launch) {
   using Cause = LaunchFailure::Cause;
   constexpr int invalid_value = 1;
   constexpr int out_of_resources = 701;

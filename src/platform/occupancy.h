@@ -59,7 +59,7 @@ struct NextStep {
 std::optional<NextStep> next_step(const SmLimits& sm, const BlockDemand& demand);
 
 // A launch, and what the kernel's declaration demands of it.
-struct Launch {
+struct KernelLaunch {
   Dim3 block;
   std::optional<Dim3> grid;
   uint32_t registers = 0;
@@ -77,6 +77,6 @@ struct LaunchFailure {
   std::string reason;  // "its launch bounds allow 256 threads"
 };
 
-std::optional<LaunchFailure> launch_failure(const SmLimits& sm, const Launch& launch);
+std::optional<LaunchFailure> launch_failure(const SmLimits& sm, const KernelLaunch& launch);
 
 }  // namespace cuvet

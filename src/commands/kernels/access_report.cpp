@@ -1,0 +1,195 @@
+#include <set>
+
+#include "base/lists.h"
+#include "base/prose.h"
+#include "commands/kernels/kernels.h"
+
+namespace cuvet {
+namespace {
+
+constexpr size_t most_kernels_in_detail = 3;
+constexpr size_t most_pressure_lines = 5;
+
+std::string average(uint64_t total, uint64_t count) {
+  return count > 0 ? fmt::format("{:.3g}", double(total) / count) : "";
+}
+
+Cell excess_cell(std::optional<double> excess) {
+  if (!excess) return "";
+  return {fmt::format("{:.2f}", *excess), *excess > 1.5 ? Tone::caution
+                                          : *excess > 1 ? Tone::plain
+                                                        : Tone::good};
+}
+
+std::string remark_on(const warp::AccessProfile& access) {
+  if (!access.is_decided())
+    return access.actual > access.ideal ? fmt::format("{}; up to {:.3g}", access.undecided,
+                                                      double(access.at_most) / access.ideal)
+                                        : access.undecided;
+  std::vector<std::string> remarks;
+  if (access.joined) remarks.push_back(fmt::format("joined to {} bytes", access.bytes));
+  if (access.at_most > access.actual)
+    remarks.push_back(fmt::format("{:.2f} if misaligned", double(access.at_most) / access.ideal));
+  return joined(remarks, "; ");
+}
+
+// Unrolled copies of an access are one row.
+Table access_table(const warp::KernelProfile& profile, std::string title) {
+  std::vector<warp::AccessProfile> rows;
+  std::map<std::tuple<std::string_view, uint32_t, std::string_view, PtxSpace, std::string, double>,
+           size_t>
+      index;
+  for (const warp::AccessProfile& access : profile.accesses) {
+    const auto [position, added] =
+        index.try_emplace({access.where.file, access.where.line, access.instruction, access.space,
+                           remark_on(access), access.excess()},
+                          rows.size());
+    if (added) {
+      rows.push_back(access);
+      continue;
+    }
+    warp::AccessProfile& row = rows[position->second];
+    for (const auto total :
+         {&warp::AccessProfile::executions, &warp::AccessProfile::lanes,
+          &warp::AccessProfile::actual, &warp::AccessProfile::at_most, &warp::AccessProfile::ideal})
+      row.*total += access.*total;
+  }
+  Table table{std::move(title),
+              {{"line"},
+               {"instruction"},
+               {"runs", true},
+               {"lanes", true},
+               {"cost", true},
+               {},
+               {"ideal", true},
+               {"excess", true},
+               {}}};
+  for (const warp::AccessProfile& row : rows) {
+    const uint64_t decided = row.is_decided() ? row.executions : 0;
+    table.rows.push_back({describe_line(row.where),
+                          row.instruction,
+                          with_commas(row.executions),
+                          average(row.lanes, row.executions),
+                          average(row.actual, decided),
+                          {row.space == PtxSpace::shared ? "wavefronts" : "sectors", Tone::faint},
+                          average(row.ideal, decided),
+                          row.is_decided() ? excess_cell(row.excess()) : Cell("unknown"),
+                          remark_on(row)});
+  }
+  return table;
+}
+
+Table branch_table(const warp::KernelProfile& profile) {
+  Table table{.columns = {{"branch at"},
+                          {"runs", true},
+                          {"active lanes", true},
+                          {"jumping", true},
+                          {"divergent", true},
+                          {"undecided", true}}};
+  for (const warp::BranchProfile& branch : profile.branches)
+    table.rows.push_back({describe_line(branch.where), with_commas(branch.executions),
+                          average(branch.active_lanes, branch.executions),
+                          average(branch.taken_lanes, branch.executions - branch.undecided),
+                          with_commas(branch.divergent), with_commas(branch.undecided)});
+  return table;
+}
+
+Table pressure_table(const warp::KernelProfile& profile) {
+  constexpr uint32_t bar_width = 30;
+  std::vector<warp::PressureProfile> lines = profile.pressure;
+  sort_by(lines, [](const warp::PressureProfile& line) { return ~line.registers; });
+  lines.resize(std::min(lines.size(), most_pressure_lines));
+  Table table{.columns = {{"pressure at"}, {"live values", true}, {}}};
+  for (const warp::PressureProfile& line : lines)
+    table.rows.push_back(
+        {describe_line(line.where),
+         with_commas(line.registers),
+         {std::string(ceil_div(line.registers * bar_width, lines[0].registers), '#'),
+          Tone::faint}});
+  return table;
+}
+
+std::string describe_block(const warp::KernelProfile& profile) {
+  if (profile.block_source == warp::BlockSource::given) return to_string(profile.block);
+  return fmt::format("{} ({})", profile.block, to_string(profile.block_source));
+}
+
+void add_details(const KernelCase& subject, std::vector<Block>& blocks) {
+  const warp::KernelProfile& profile = *subject.profile();
+  blocks.emplace_back(access_table(
+      profile,
+      fmt::format("Accesses of {}: compute_{} PTX, block {}", kernel_label(subject.kernel->name),
+                  subject.analysis->ptx->arch.number(), describe_block(profile))));
+  if (!profile.branches.empty()) blocks.emplace_back(branch_table(profile));
+  if (!profile.pressure.empty()) blocks.emplace_back(pressure_table(profile));
+  if (!profile.unfollowed_calls.empty())
+    blocks.emplace_back(
+        Paragraph{.text = "Calls not followed: " + listed(profile.unfollowed_calls) + "."});
+}
+
+Table overview_table(const std::vector<const KernelCase*>& subjects) {
+  constexpr size_t longest_name = 100;
+  Table table{"Accesses: the worst excess; --kernel shows each",
+              {{"block"},
+               {"shared", true},
+               {"global", true},
+               {"accesses", true},
+               {"undecided", true},
+               {"live values", true},
+               {"kernel"}}};
+  for (const KernelCase* subject : subjects) {
+    const warp::KernelProfile& profile = *subject->profile();
+    const warp::PressureProfile* peak = profile.peak_pressure();
+    table.rows.push_back(
+        {describe_block(profile), excess_cell(profile.excess(PtxSpace::shared)),
+         excess_cell(profile.excess(PtxSpace::global)), with_commas(profile.accesses.size()),
+         with_commas(profile.undecided(PtxSpace::shared) + profile.undecided(PtxSpace::global)),
+         with_commas(peak != nullptr ? peak->registers : 0),
+         shortened(kernel_label(subject->kernel->name), longest_name)});
+  }
+  return table;
+}
+
+Paragraph assumptions(const KernelsResult& result) {
+  size_t analysed = 0;
+  size_t accesses = 0;
+  size_t undecided = 0;
+  size_t cut = 0;
+  for (const FileKernels& file : result.files) {
+    for (const KernelAnalysis& analysis : file.analyses) {
+      if (!analysis.profile) continue;
+      ++analysed;
+      accesses += analysis.profile->accesses.size();
+      undecided += analysis.profile->undecided(PtxSpace::shared) +
+                   analysis.profile->undecided(PtxSpace::global);
+      cut += analysis.profile->run.loops_cut ? 1 : 0;
+    }
+  }
+  if (analysed == 0) return {.text = "No kernel could be analysed."};
+  return {
+      .text = fmt::format(
+          "Decided {} of {} in {}. Pointer parameters are taken as 256-byte aligned, and whole "
+          "warps as passing bounds that are unknown.{}",
+          with_commas(accesses - undecided), counted(accesses, "access", "accesses"),
+          counted(analysed, "kernel"),
+          cut > 0 ? fmt::format(" --steps cut loops short in {}.", counted(cut, "kernel")) : "")};
+}
+
+}  // namespace
+
+std::vector<Block> access_blocks(const KernelsResult& result, std::span<const KernelCase> shown) {
+  std::set<const KernelAnalysis*> seen;
+  std::vector<const KernelCase*> subjects;
+  for (const KernelCase& subject : shown)
+    if (subject.profile() != nullptr && seen.insert(subject.analysis).second)
+      subjects.push_back(&subject);
+  std::vector<Block> blocks;
+  if (subjects.size() > most_kernels_in_detail)
+    blocks.emplace_back(overview_table(subjects));
+  else
+    for (const KernelCase* subject : subjects) add_details(*subject, blocks);
+  blocks.emplace_back(assumptions(result));
+  return blocks;
+}
+
+}  // namespace cuvet

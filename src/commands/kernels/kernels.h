@@ -1,0 +1,92 @@
+// `cuvet kernels`: how well will its kernels run?
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "platform/target.h"
+#include "report/report.h"
+#include "rules/kernel_case.h"
+
+namespace cuvet {
+
+enum class KernelOrder : uint8_t {
+  name,
+  registers,
+  stack,
+  spills,
+  shared,
+  code,
+  occupancy,
+  excess
+};
+
+struct KernelBudget {
+  std::vector<std::string> patterns;
+  ResourceBudget budget;
+};
+
+struct KernelsOptions {
+  std::vector<Target> targets;        // If none, each image is judged on its own architecture.
+  std::vector<std::string> patterns;  // If none, every kernel.
+  LaunchShape launch;
+
+  bool deep = false;  // Parse the PTX functions that no kernel calls, too.
+  bool access = false;
+  warp::ProfileOptions profile;
+
+  ResourceBudget budget;
+  std::vector<KernelBudget> kernel_budgets;  // The last that matches replaces `budget`.
+
+  std::optional<KernelOrder> order;
+  std::optional<size_t> top;  // Kernels shown after a summary.
+  bool all = false;
+  size_t findings_per_rule = 3;
+};
+
+// The kernels of one image that were asked for.
+struct ImageKernels {
+  const Fatbin* fatbin;
+  const Image* image;
+  std::vector<const Target*> targets;  // Those that would run it.
+  CubinResources resources;
+  std::vector<const KernelAnalysis*> analyses;  // For each kernel, with --access.
+};
+
+struct FileKernels {
+  const Binary* binary;
+  std::vector<ImageKernels> images;
+  std::deque<KernelAnalysis> analyses;
+  std::optional<Problem> problem;  // The first image that could not be read.
+};
+
+struct KernelsResult {
+  KernelsOptions options;
+  Inventories inventories;
+  std::vector<FileKernels> files;
+  std::map<Arch, Gpu> own_gpus;
+  std::vector<KernelCase> cases;  // By file, image, kernel and GPU, unless an order was asked for.
+  std::vector<Finding> findings;
+};
+
+// A pattern matches a name as it is in the file, demangled, or without parameters or templates.
+bool matches_kernel(const std::vector<std::string>& patterns, const std::string& name);
+
+FileKernels read_kernels(const Binary& binary, const KernelsOptions& options);
+void analyse_kernels(FileKernels& file, const KernelsOptions& options);
+
+// Worst first, but for names. Stable.
+void sort_cases(std::vector<KernelCase>& cases, KernelOrder order);
+
+std::shared_ptr<const KernelsResult> kernels(Inventories inventories, KernelsOptions options,
+                                             const Catalog& catalog);
+
+Report kernels_report(const std::shared_ptr<const KernelsResult>& result);
+
+// The parts of the report.
+void add_kernels_json(const KernelsResult& result, Json& json);
+std::vector<Block> access_blocks(const KernelsResult& result, std::span<const KernelCase> shown);
+
+}  // namespace cuvet

@@ -1,0 +1,156 @@
+#include "base/lists.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "commands/kernels/kernels.h"
+#include "report/json.h"
+
+namespace cuvet {
+namespace {
+
+Json shape_json(const std::optional<Dim3>& shape) {
+  return shape ? Json::array({shape->x, shape->y, shape->z}) : Json();
+}
+
+template <class T>
+Json json_if(bool known, const T& value) {
+  return known ? Json(value) : Json();
+}
+
+Json line_json(const warp::CodeLine& where) {
+  const bool known = !where.file.empty();
+  return {{"file", json_if(known, where.file)},
+          {"line", json_if(known, where.line)},
+          {"ptx_line", where.ptx_line}};
+}
+
+Json fix_json(const warp::ConflictedArray& array) {
+  Json json{
+      {"array", array.name}, {"start", array.start}, {"padding", nullptr}, {"swizzle", nullptr}};
+  if (const auto& padding = array.fix.padding)
+    json["padding"] = {{"row_bytes", padding->row_bytes}, {"pad_bytes", padding->pad_bytes}};
+  if (const auto& swizzle = array.fix.swizzle)
+    json["swizzle"] = {{"bits", swizzle->bits}, {"base", swizzle->base}, {"shift", swizzle->shift}};
+  return json;
+}
+
+Json access_json(const warp::AccessProfile& access) {
+  const bool decided = access.is_decided();
+  Json json = line_json(access.where);
+  json["instruction"] = access.instruction;
+  json["space"] = access.space == PtxSpace::shared ? "shared" : "global";
+  json["bytes"] = access.bytes;
+  json["joined"] = access.joined;
+  json["executions"] = access.executions;
+  json["active_lanes"] = json_if(access.executions > 0, double(access.lanes) / access.executions);
+  json["actual"] = json_if(decided, access.actual);
+  json["at_most"] = json_if(decided, access.at_most);
+  json["ideal"] = json_if(decided, access.ideal);
+  json["excess"] = json_if(decided, access.excess());
+  json["undecided"] = json_if(!decided, access.undecided);
+  if (access.conflict) json["fix"] = fix_json(*access.conflict->array);
+  return json;
+}
+
+Json branch_json(const warp::BranchProfile& branch) {
+  const uint64_t decided = branch.executions - branch.undecided;
+  Json json = line_json(branch.where);
+  json["executions"] = branch.executions;
+  json["active_lanes"] = double(branch.active_lanes) / branch.executions;
+  json["taken_lanes"] = json_if(decided > 0, double(branch.taken_lanes) / decided);
+  json["divergent"] = branch.divergent;
+  json["undecided"] = branch.undecided;
+  return json;
+}
+
+Json pressure_json(const warp::PressureProfile& line) {
+  Json json = line_json(line.where);
+  json["registers"] = line.registers;
+  return json;
+}
+
+void add_analysis(const KernelAnalysis& analysis, Json& json) {
+  static const warp::KernelProfile nothing{};
+  const bool ran = analysis.profile.has_value();
+  const warp::KernelProfile& profile = ran ? *analysis.profile : nothing;
+  json["not_analysed"] = json_if(!ran, analysis.problem);
+  json["ptx_arch"] = analysis.ptx != nullptr ? Json(analysis.ptx->arch) : Json();
+  json["access_block"] = json_if(ran, shape_json(profile.block));
+  json["access_block_source"] = json_if(ran, to_string(profile.block_source));
+  json["shared_excess"] = or_null(profile.excess(PtxSpace::shared));
+  json["global_excess"] = or_null(profile.excess(PtxSpace::global));
+  json["shared_undecided"] = json_if(ran, profile.undecided(PtxSpace::shared));
+  json["global_undecided"] = json_if(ran, profile.undecided(PtxSpace::global));
+  json["loops_cut"] = profile.run.loops_cut;
+  json["unfollowed_calls"] = profile.unfollowed_calls;
+  json["fp64_instructions"] = json_if(ran, profile.fp64_instructions);
+  json["accesses"] = map_to(profile.accesses, access_json);
+  json["branches"] = map_to(profile.branches, branch_json);
+  json["pressure"] = map_to(profile.pressure, pressure_json);
+}
+
+void add_fit(const KernelCase& subject, Json& json) {
+  const KernelFit fit = subject.fit.value_or(KernelFit{});
+  const bool fitted = subject.fit.has_value();
+  const bool exact = subject.occupancy() || fit.failure;
+  json["block"] = json_if(fitted, shape_json(fit.block));
+  json["block_source"] = json_if(fitted, to_string(fit.block_source));
+  json["launch_error"] = json_if(fitted && fit.failure_known, fit.failure ? fit.failure->error : 0);
+  json["blocks_per_sm"] = json_if(exact, fit.occupancy.blocks);
+  json["warps_per_sm"] = json_if(exact, fit.occupancy.warps);
+  json["occupancy"] = json_if(exact, fit.occupancy.fraction);
+  if (fitted && !exact) json["blocks_per_sm_at_most"] = fit.occupancy.blocks;
+  json["limiter"] = json["carve_out"] = json["best_block"] = json["next_step"] = nullptr;
+  if (!subject.occupancy()) return;
+
+  json["limiter"] = to_string(fit.occupancy.limiter);
+  json["carve_out"] = or_null(fit.occupancy.carve_out);
+  json["best_block"] = subject.best_block();
+  if (const auto step = next_step(*subject.sm(), fit.demand))
+    json["next_step"] = {{"blocks_per_sm", step->reached.blocks},
+                         {"registers", or_null(step->registers)},
+                         {"shared", or_null(step->shared)}};
+}
+
+Json case_json(const KernelCase& subject) {
+  const KernelResources& kernel = *subject.kernel;
+  const bool cubin = subject.image->is_cubin();
+  Json json = Json::object();
+  json.get_ref<Json::object_t&>().reserve(56);  // Growing would copy all that it holds.
+  json["path"] = subject.binary->path;
+  json["gpu"] = json_if(subject.targeted, subject.gpu->name);
+  json["name"] = kernel.name;
+  json["demangled"] = demangle(kernel.name);
+  json["arch"] = subject.image->arch;
+  json["kind"] = to_string(subject.image->kind);
+  json["linked"] = subject.linked;
+  json["registers"] = or_null(kernel.registers);
+  json["local"] = or_null(kernel.stack);
+  json["spills"] = or_null(kernel.spill_instructions);
+  json["static_shared"] = kernel.static_shared;
+  json["reserved_shared"] = kernel.reserved_shared;
+  json["constant"] = json_if(cubin, kernel.constant);
+  json["constant_data"] = subject.constant_data;
+  json["parameter_sizes"] = map_to(kernel.parameters, &KernelParameter::size);
+  json["parameter_bytes"] = kernel.parameter_bytes;
+  json["max_threads"] = max_threads(kernel, subject.sm());
+  json["launch_bounds"] =
+      json_if(kernel.max_threads.has_value(), kernel.max_threads.value_or(Dim3()).count());
+  json["required_block"] = shape_json(kernel.required_threads);
+  json["register_cap"] = or_null(kernel.register_cap);
+  json["barriers"] = kernel.barriers;
+  json["cluster"] = shape_json(kernel.cluster);
+  json["code_size"] = json_if(cubin, kernel.code_size);
+  add_fit(subject, json);
+  if (subject.analysis != nullptr) add_analysis(*subject.analysis, json);
+  return json;
+}
+
+}  // namespace
+
+void add_kernels_json(const KernelsResult& result, Json& json) {
+  Json::array_t rows(result.cases.size());
+  parallel_for(rows.size(), [&](size_t i) { rows[i] = case_json(result.cases[i]); });
+  json["kernels"] = std::move(rows);
+}
+
+}  // namespace cuvet
