@@ -28,7 +28,9 @@ TEST_F(DoctorHosts, WorkingMachinesAreHealthy) {
        {"desktop", "container", "wsl", "nvswitch_node", "docker_host",
         "desktop; secure_boot our-key",
         "desktop; rm dev/nvidia-uvm",  // nvidia-modprobe makes it.
-        "desktop; put usr/bin/dockerd", "desktop; put sys/power/suspend_stats/success 4",
+        "desktop; put usr/bin/dockerd",
+        "desktop; log 'libcuda.so.1: cannot open shared object file'",
+        "desktop; put sys/power/suspend_stats/success 4",
         "desktop; pci 0000:02:00.0 2204 0x030000; bind vfio-pci sys/bus/pci/devices/0000:02:00.0",
         R"(desktop; put $GPU/power/runtime_status suspended; put $GPU/config '\xff\xff\xff\xff')",
         "desktop; log 'NVRM: Xid (PCI:0000:01:00): 31, pid=1, name=a'",
@@ -169,7 +171,7 @@ TEST_F(DoctorHosts, ASavedNodeNamesNoHostUnlessAsked) {
 
 TEST_F(DoctorHosts, TheOddNodesAreNamed) {
   add_nodes("h{1..6}");
-  add_nodes("h7", "s/\"count\": 8/\"count\": 7/");
+  add_nodes("h7", R"(s/"count": 8/"count": 7/)");
   add_nodes("h8", R"(s/580.65.06/570.86.15/; s/"errors": \[/&"gpu-off-bus"/)");
   add_nodes("v1", "s/H100 SXM/V100 SXM2/; s/sm_90/sm_70/; s/2330/1db1/; s/open/proprietary/");
   write("nodes/cut.json", "{\"kind\": ");
@@ -180,7 +182,7 @@ TEST_F(DoctorHosts, ANodeIsReadAsEditorsSaveIt) {
   add_nodes("a");
   must("sed 's/$/\\r/' nodes/a.json | iconv -t UTF-16 >nodes/B.JSON");
   EXPECT_EQ(report("doctor nodes").json["groups"][0]["nodes"].size(), 2);
-  add_nodes("new", "s/\"version\": 1/\"version\": 2/");
+  add_nodes("new", R"(s/"version": 1/"version": 2/)");
   EXPECT_THAT(cuvet("doctor nodes/new.json").err, HasSubstr("nodes/new.json: it is of version 2"));
 }
 
@@ -188,8 +190,11 @@ TEST_F(DoctorHosts, CheckJudgesAFleetByGroup) {
   add_nodes("h{1..3}");
   add_nodes("h4", "s/60-generic/59-generic/");
   add_nodes("v1", "s/H100 SXM/V100 SXM2/; s/sm_90/sm_70/");
+  add_nodes("down", "s/580.65.06//");
   const Reported run = report("check " + fixture("scale.sm_90a.cubin") + " --target nodes");
   EXPECT_THAT(run.verdicts(), ElementsAre("runs", "fails"));
+  EXPECT_EQ(run.json["targets"][0]["nodes"].get<Strings>(), (Strings{"h1", "h2", "h3", "h4"}));
+  EXPECT_EQ(run.finding("unknown-target")["paths"][0], "down");
 }
 
 }  // namespace

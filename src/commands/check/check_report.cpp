@@ -3,6 +3,7 @@
 #include "commands/check/check.h"
 #include "commands/check/install_report.h"
 #include "report/json.h"
+#include "report/rules/coverage.h"
 
 namespace cuvet {
 namespace {
@@ -53,6 +54,39 @@ Table verdict_list(const CheckResult& result) {
   return table;
 }
 
+// For saved nodes, whose pairs of GPU and driver would leave a matrix mostly empty.
+Table node_table(const CheckResult& result) {
+  constexpr size_t most_names = 3;
+  Table table{.columns = {{}, {}, {"driver"}, {"verdict"}, {"nodes", true}, {}}};
+  for (size_t i = 0; i < result.targets.size(); ++i) {
+    const Target& target = result.options.targets[i];
+    const std::vector<std::string>& names = target.nodes->names;
+    append(table.rows.emplace_back(gpu_cells(target.gpu)),
+           std::vector<Cell>{target.driver.name,
+                             verdict_cell(result.targets[i].verdict),
+                             with_commas(names.size()),
+                             {listed(names, most_names), Tone::faint}});
+  }
+  return table;
+}
+
+std::vector<Finding> left_out_findings(const TargetNodes& nodes) {
+  std::map<std::string, std::vector<std::string>> names_by_reason;
+  for (const UnjudgedNode& node : nodes.left_out) names_by_reason[node.reason].push_back(node.name);
+  return map_to(names_by_reason, [](const auto& entry) {
+    return Finding{.rule = &rule::unknown_target,
+                   .paths = entry.second,
+                   .message = fmt::format("A node was not judged: {}.", entry.first),
+                   .fix = "run `cuvet doctor --save` there again, once it is healthy"};
+  });
+}
+
+Table verdict_table(const CheckResult& result) {
+  const Target& first = result.options.targets[0];
+  if (first.nodes) return node_table(result);
+  return first.driver_assumed ? verdict_list(result) : verdict_matrix(result);
+}
+
 Table file_table(const CheckResult& result) {
   Table table{.columns = {{}}};
   for (const Target& target : result.options.targets)
@@ -93,6 +127,7 @@ Json target_json(const Target& target, const TargetResult& judged, bool survey) 
           {"driver", survey && oldest ? oldest->name : target.driver.name},
           {"verdict", to_string(judged.verdict)},
           {"oldest_driver", oldest ? Json(oldest->name) : Json()},
+          {"nodes", target.nodes ? Json(target.nodes->names) : Json::array()},
           {"files", map_to(judged.cases, file_json)}};
 }
 
@@ -130,8 +165,9 @@ Report check_report(const std::shared_ptr<const CheckResult>& result) {
   if (options.survey)
     report.blocks.emplace_back(Paragraph{
         .text = "No --gpu was given and there is no GPU here. This is what the input supports:"});
-  report.blocks.emplace_back(options.targets[0].driver_assumed ? verdict_list(*result)
-                                                               : verdict_matrix(*result));
+  report.blocks.emplace_back(verdict_table(*result));
+  if (const auto& nodes = options.targets[0].nodes)
+    append(report.findings, left_out_findings(*nodes));
   add_install_blocks(*result, report);
   if (options.list_files) report.blocks.emplace_back(file_table(*result));
   if (options.verify) report.blocks.emplace_back(verification_table(*result));
