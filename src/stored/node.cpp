@@ -123,6 +123,20 @@ class FleetReader {
 
 }  // namespace
 
+bool SavedGpus::operator<(const SavedGpus& other) const {
+  const auto key = [](const SavedGpus& g) {
+    return std::tuple(g.name, g.arch.value_or(Arch{}).sm, g.pci_id, g.firmware, g.count);
+  };
+  return key(*this) < key(other);
+}
+
+bool SavedNode::operator<(const SavedNode& other) const {
+  const auto key = [](const SavedNode& n) {
+    return std::tie(n.distribution, n.kernel, n.driver, n.module, n.gpus, n.errors, n.warnings);
+  };
+  return key(*this) < key(other);
+}
+
 Json node_json(const SavedNode& node) {
   const auto gpus_json = [](const SavedGpus& gpus) {
     return Json{{"name", gpus.name},
@@ -159,7 +173,7 @@ bool is_node_file(const std::string& path) {
   try {
     Buffer buffer;
     const std::string head = decode_text(File::open(path).read_up_to(0, 8 * kib, buffer).view());
-    return trim(head).starts_with('{') && contains(head, fmt::format("\"{}\"", node_kind));
+    return contains(head, "\"kind\"") && contains(head, fmt::format("\"{}\"", node_kind));
   } catch (const Error&) {
     return false;
   }

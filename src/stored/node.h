@@ -18,7 +18,7 @@ struct SavedGpus {
   std::string firmware;
   int count = 1;
 
-  auto operator<=>(const SavedGpus&) const = default;
+  bool operator<(const SavedGpus& other) const;
 };
 
 // Nothing here tells one machine from another that is set up in the same way.
@@ -31,7 +31,7 @@ struct SavedNode {
   std::vector<std::string> errors;  // Rule ids.
   std::vector<std::string> warnings;
 
-  auto operator<=>(const SavedNode&) const = default;
+  bool operator<(const SavedNode& other) const;
 };
 
 struct GpuIdentity {

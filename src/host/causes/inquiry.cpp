@@ -126,6 +126,11 @@ Clues Inquiry::nvml_errors(int code) const {
   return unless_a_kernel_ran(facts.all(Sign::nvml_error, std::to_string(code)));
 }
 
+Clues Inquiry::missing_libcuda() const {
+  return filtered(facts.all(Sign::libcuda_missing),
+                  [&](const Clue* clue) { return !facts.follows(Sign::libcuda, *clue); });
+}
+
 Clues Inquiry::symptoms() const {
   const auto loaded_since = [&](const Clue* clue) {
     return facts.follows(Sign::driver_loading, *clue) || facts.follows(Sign::module_loaded, *clue);
@@ -138,7 +143,7 @@ Clues Inquiry::symptoms() const {
   });
   return clues + standing(Sign::probe_failed) + standing(Sign::probe_skipped) +
          unless_a_kernel_ran(facts.all(Sign::cuda_error) + facts.all(Sign::nvml_error) +
-                             facts.all(Sign::libcuda_missing) + facts.all(Sign::gpu_unusable)) +
+                             missing_libcuda() + facts.all(Sign::gpu_unusable)) +
          filtered(facts.all(Sign::call_hung), [&](const Clue* clue) {
            return clue->line == 0 || !facts.follows(Sign::kernel_ran, *clue);
          });

@@ -51,6 +51,9 @@ class Inquiry {
   Clues cuda_errors(int code) const;
   Clues nvml_errors(int code) const;
 
+  // Less those after which the library was found.
+  Clues missing_libcuda() const;
+
   // Every standing sign that something does not work, whatever the cause.
   Clues symptoms() const;
 

@@ -136,7 +136,7 @@ void check_compat(Inquiry& inquiry) {
 void check_reach(Inquiry& inquiry) {
   const Facts& facts = inquiry.facts;
   if (facts.has(Sign::kernel_ran) || inquiry.found_error()) return;
-  const Clues missing = facts.all(Sign::libcuda_missing);
+  const Clues missing = inquiry.missing_libcuda();
   const bool module_works = facts.has(Sign::driver_version) || facts.has(Sign::gpu_works) ||
                             facts.has(Sign::device_node, "dxg");
   const bool inside = facts.has(Sign::in_container);
@@ -167,7 +167,7 @@ void check_cuda_level(Inquiry& inquiry) {
   const Facts& facts = inquiry.facts;
   const Clues wanted = facts.all(Sign::cuda_wanted);
   const bool no_driver =
-      facts.has(Sign::libcuda_missing) || !inquiry.standing(Sign::smi_failed).empty();
+      !inquiry.missing_libcuda().empty() || !inquiry.standing(Sign::smi_failed).empty();
   const Clues errors =
       no_driver || inquiry.found_error() ? Clues{} : facts.all(Sign::cuda_error, "35");
   if (wanted.empty() && errors.empty()) return;

@@ -151,7 +151,7 @@ bool Compilers::can_build() const {
 }
 
 std::string Compilers::describe() const {
-  const std::string here =
+  std::string here =
       installed.empty() ? "there is no gcc here" : "the newest here is gcc " + installed;
   if (of_kernel.empty()) return here;
   return fmt::format("the kernel was built by {}{}; {}", of_kernel == "clang" ? "" : "gcc ",

@@ -15,7 +15,7 @@ constexpr size_t packed_block = 64 * kib;
 constexpr std::string_view archive_magics[] = {
     "\xfd"
     "7zXZ\0"sv,
-    "\x28\xb5\x2f\xfd", "BZh9"};
+    "\x28\xb5\x2f\xfd", "BZh"};
 
 // Logs of one repeated message shrink about 100 times with gzip.
 constexpr uint64_t most_expansion = 500;

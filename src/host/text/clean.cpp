@@ -42,6 +42,7 @@ Rewrite control_sequence(std::string_view text, size_t introducer) {
 
 // JSON, C and /dev/kmsg. Text that was escaped twice has more backslashes.
 Rewrite backslash_escape(std::string_view text) {
+  if (text.size() > 1 && text[1] == '"') return {1};  // By far the most common.
   const size_t slashes = text.substr(0, 5).find_first_not_of('\\');
   if (slashes == std::string_view::npos) return {};
   const std::string_view rest = text.substr(slashes);

@@ -26,7 +26,14 @@ class Needles {
     const size_t end = std::min(to + 1, text.size() - 3);
     for (size_t at = next_candidate(text.data(), from, end); at < end;
          at = next_candidate(text.data(), at + 2, end)) {
+      // Many needles share a gram, such as "cuda". One comparison dismisses most of them.
+      uint64_t ahead = 0;
+      if (text.size() - at >= sizeof ahead)
+        std::memcpy(&ahead, text.data() + at, sizeof ahead);
+      else
+        text.copy(reinterpret_cast<char*>(&ahead), sizeof ahead, at);
       for (const Entry& entry : buckets_[slots_[hash(text.data() + at)]]) {
+        if (((ahead | 0x2020202020202020U) & entry.mask) != entry.head) continue;
         const size_t start = at - entry.gram_offset;
         if (start >= from && start < to && matches(entry.folded, text.substr(start)))
           found(entry.id, start);
@@ -35,12 +42,14 @@ class Needles {
   }
 
  private:
-  static constexpr int hash_bits = 14;
+  static constexpr int hash_bits = 16;
 
   struct Entry {
     std::string folded;
     size_t gram_offset;
     size_t id;
+    uint64_t head = 0;  // Up to eight bytes from the gram on.
+    uint64_t mask = 0;
   };
 
   static uint32_t hash(const char* gram) {
@@ -57,6 +66,8 @@ class Needles {
 
   size_t next_candidate(const char* text, size_t at, size_t end) const;
 
+  std::array<uint8_t, 1 << hash_bits>
+      taken_{};  // Whether a slot is in use. It fits the cache better.
   std::array<uint16_t, 1 << hash_bits> slots_{};  // Indexes of buckets; the first is empty.
   std::vector<std::vector<Entry>> buckets_{1};
 };

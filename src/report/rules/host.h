@@ -59,7 +59,8 @@ inline constexpr Rule nova_bound{
 
 inline constexpr Rule vfio_bound{
     "vfio-bound", Severity::error, "vfio-pci holds the GPU for a virtual machine.",
-    "That is often meant, so it is a note unless something on the host is seen to want the GPU.",
+    "That is often meant, so it is an error only if something on the host is seen to want the GPU. "
+    "It is a note if the driver works on another.",
     "If no virtual machine is to have it, take its id out of the vfio-pci options."};
 
 inline constexpr Rule open_module_required{
