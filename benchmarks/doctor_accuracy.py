@@ -53,15 +53,21 @@ WRAPPINGS: dict[str, Wrapping] = {
     "pdsh": each_line(lambda line: "gpu-node-07: " + line),
     "Kubernetes": each_line(lambda line: "2026-03-03T10:00:00.12Z stdout F [rank0]: " + line),
     "syslog": each_line(lambda line: "Mar  3 10:00:00 node7 job[42]: " + line),
-    "line numbers": lambda text: "".join(f"{n:4}\t{s}\n" for n, s in enumerate(text.splitlines())).encode(),
+    "line numbers": lambda text: "".join(
+        f"{n:4}\t{s}\n" for n, s in enumerate(text.splitlines())
+    ).encode(),
     "grep --color": each_line(coloured),
-    "Docker's JSON": each_line(lambda line: json.dumps({"log": line + "\n", "stream": "stdout"}, separators=(",", ":"))),
+    "Docker's JSON": each_line(
+        lambda line: json.dumps({"log": line + "\n", "stream": "stdout"}, separators=(",", ":"))
+    ),
     "JSON lines": each_line(lambda line: json.dumps({"level": "info", "MESSAGE": line, "pid": 4})),
     "one JSON string": lambda text: json.dumps({"body": text}).encode(),
     "rsyslog escapes": lambda text: text.replace("\n", "#012").encode(),
     "spaces collapsed": each_line(lambda line: " ".join(line.split())),
     "no-break spaces": each_line(lambda line: line.replace(" ", "\xa0")),
-    "wrapped at 80": each_line(lambda line: textwrap.fill(line, 80, break_long_words=False, break_on_hyphens=False)),
+    "wrapped at 80": each_line(
+        lambda line: textwrap.fill(line, 80, break_long_words=False, break_on_hyphens=False)
+    ),
     "buried in noise": lambda text: f"{NOISE}{text}\n{NOISE}".encode(),
     "interleaved": interleaved,
     "gzip members": lambda text: b"".join(gzip.compress(s.encode()) for s in text.splitlines(True)),
@@ -69,7 +75,9 @@ WRAPPINGS: dict[str, Wrapping] = {
 
 
 def first_cause(content: bytes) -> str:
-    run = subprocess.run([CUVET, "doctor", "-", "--format", "json"], input=content, capture_output=True)
+    run = subprocess.run(
+        [CUVET, "doctor", "-", "--format", "json"], input=content, capture_output=True
+    )
     faults = [f["rule"] for f in json.loads(run.stdout)["findings"] if f["severity"] != "note"]
     return str(faults[0]) if faults else "none"
 

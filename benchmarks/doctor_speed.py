@@ -27,7 +27,9 @@ DRIVER = [
     "kernel: [{n}.{m:06}] NVRM: Xid (PCI:0000:3b:00): 13, pid={n}, name=python3, Graphics SM Warp",
     "kernel: [{n}.{m:06}] NVRM: nvAssertFailedNoLog: Assertion failed: status == NV_OK @ mem.c:{m}",
 ]
-LAST_LINE = "Mar  3 11:00:00 node7 kernel: NVRM: Xid (PCI:0000:5e:00): 79, GPU has fallen off the bus.\n"
+LAST_LINE = (
+    "Mar  3 11:00:00 node7 kernel: NVRM: Xid (PCI:0000:5e:00): 79, GPU has fallen off the bus.\n"
+)
 
 
 def write_log(path: Path, size: int, driver_share: float) -> None:
@@ -35,7 +37,11 @@ def write_log(path: Path, size: int, driver_share: float) -> None:
 
     def line() -> str:
         text = dice.choice(DRIVER if dice.random() < driver_share else NOISE)
-        fields = {"n": dice.randrange(99999), "m": dice.randrange(999), "h": dice.randbytes(8).hex()}
+        fields = {
+            "n": dice.randrange(99999),
+            "m": dice.randrange(999),
+            "h": dice.randbytes(8).hex(),
+        }
         return f"Mar  3 10:00:00 node7 {text.format(**fields)}\n"
 
     block = "".join(line() for _ in range(100_000))
@@ -48,14 +54,19 @@ def write_log(path: Path, size: int, driver_share: float) -> None:
 def time_log(folder: Path, size: int, driver_share: float) -> None:
     log = folder / "syslog"
     write_log(log, size, driver_share)
-    if "gpu-off-bus" not in subprocess.run([CUVET, "doctor", log], capture_output=True, text=True).stdout:
+    if (
+        "gpu-off-bus"
+        not in subprocess.run([CUVET, "doctor", log], capture_output=True, text=True).stdout
+    ):
         sys.exit("the fault on the last line was missed")
     # With its output on /dev/null, grep would stop at the first match.
     peer = measure(["sh", "-c", 'grep -c NVRM "$0" | cat', log], runs=3)
     ours = measure([CUVET, "doctor", log], runs=3)
     megabytes = log.stat().st_size / 1e6
     compare(f"{megabytes:,.0f} MB, {driver_share:.0%} from the driver", "grep -c NVRM", peer, ours)
-    print(f"  {megabytes / ours.seconds:,.0f} MB/s, {megabytes / ours.cpu_seconds:,.0f} by CPU time")
+    print(
+        f"  {megabytes / ours.seconds:,.0f} MB/s, {megabytes / ours.cpu_seconds:,.0f} by CPU time"
+    )
     log.unlink()
 
 
@@ -70,7 +81,9 @@ def time_fleet(folder: Path, title: str, code: str, finish: Callable[[str, int],
         text = text.replace("60-generic", f"{60 + number % 3}-generic")
         (folder / f"node{number:05}.json").write_text(finish(text, number))
     peer = measure(["cat", *folder.iterdir()], runs=15)
-    compare(f"{title}: check", "cat", peer, measure([CUVET, "check", code, "--target", folder], runs=15))
+    compare(
+        f"{title}: check", "cat", peer, measure([CUVET, "check", code, "--target", folder], runs=15)
+    )
     compare(f"{title}: doctor", "cat", peer, measure([CUVET, "doctor", folder], runs=15))
 
 
