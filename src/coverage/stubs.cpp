@@ -12,18 +12,27 @@ namespace {
 
 constexpr uint64_t largest_stub = 1 * kib;
 constexpr uint64_t least_missing_per_stub = 16 * kib;
+constexpr size_t convincing_count = 8;
 
 std::vector<Function> stubs_in(const File& file, const Fatbin& fatbin, const Image& chosen,
                                Unpacker& unpacker) {
-  uint64_t largest = 0;
+  const Image* largest = &chosen;
   for (const Image& image : fatbin.images)
-    if (image.is_cubin()) largest = std::max(largest, image.size);
-  if (largest < 3 * chosen.size || !chosen.readable()) return {};
+    if (image.is_cubin() && image.readable() && image.size > largest->size) largest = &image;
+  if (largest->size < 3 * chosen.size || !chosen.readable()) return {};
   try {
     auto small = filtered(unpacker.functions(file, chosen), [](const Function& f) {
       return f.is_kernel && f.code_size <= largest_stub;
     });
-    if (largest - chosen.size >= small.size() * least_missing_per_stub) return small;
+    if (largest->size - chosen.size < small.size() * least_missing_per_stub) return {};
+    // Many small kernels in a small cubin speak for themselves. A few need their counterparts.
+    if (small.size() >= convincing_count || small.empty()) return small;
+    const std::vector<Function> full = unpacker.functions(file, *largest);
+    return filtered(small, [&](const Function& stub) {
+      return any_of(full, [&](const Function& f) {
+        return f.name == stub.name && f.code_size >= least_missing_per_stub;
+      });
+    });
   } catch (const Malformed&) {  // `--deep` reports the damage.
   }
   return {};

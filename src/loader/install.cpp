@@ -47,8 +47,18 @@ Install::Install(const Inventory& inventory, const Variables& overrides, const C
 }
 
 void Install::launch_all(const std::vector<EntryPoint>& entries) {
+  // A program that fails to find its GPU library is GPU work too.
+  std::set<std::string_view> gpu_libraries;
+  for (const Binary* binary : system_.inventory().binaries())
+    if (!binary->contents.fatbins.empty() || binary->contents.runtime)
+      gpu_libraries.insert(library_stem(binary->path));
+  const auto seeks_gpu_library = [&](const Unfound& unfound) {
+    return gpu_libraries.contains(library_stem(unfound.name));
+  };
+
   for (const EntryPoint& entry : entries) {
     Launch launched = launch(system_, entry);
+    launched.uses_cuda |= any_of(launched.steps[launched.own_step].load.unfound, seeks_gpu_library);
     (is_main_work(launched) ? launches_ : others_).push_back(std::move(launched));
   }
 }
