@@ -24,6 +24,12 @@ constexpr bool fits(uint64_t at, uint64_t size, uint64_t whole) {
   return at <= whole && size <= whole - at;
 }
 
+template <class T>
+std::string bytes_of(const T& value) {
+  static_assert(std::is_trivially_copyable_v<T>);
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
 // A borrowed window on untrusted bytes: the one door that every parser reads through.
 // `origin` is its offset in the file, for error messages.
 class Bytes {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/encoding.h"
+#include "base/output.h"
 
 namespace cuvet {
 
@@ -68,6 +69,19 @@ void File::read_into(uint64_t at, uint64_t size, char* out) const {
     if (count < 0 && errno != EINTR) throw Error("{}", errno_text());
     if (count > 0) done += count;
   }
+}
+
+void File::copy_to(int out) const {
+  uint64_t done = 0;
+  while (descriptor_ && done < size_) {
+    auto from = static_cast<off64_t>(start_ + done);
+    const ssize_t count =
+        ::copy_file_range(descriptor_->get(), &from, out, nullptr, size_ - done, 0);
+    if (count <= 0) break;  // Reading and writing will work, or give the real cause.
+    done += count;
+  }
+  Buffer buffer;
+  for (; done < size_; done += 1 * mib) write_fully(out, read_up_to(done, 1 * mib, buffer).view());
 }
 
 std::string read_text(const File& file) {

@@ -66,6 +66,9 @@ class File {
 
   void read_into(uint64_t at, uint64_t size, char* out) const;
 
+  // Writes all of it at a descriptor's position, within the kernel where that can be done.
+  void copy_to(int out) const;
+
  private:
   void require(uint64_t at, uint64_t size, std::string_view what) const;
 

@@ -5,11 +5,42 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <csignal>
 #include <filesystem>
 
 #include "base/path.h"
+#include "base/text.h"
 
 namespace cuvet {
+
+namespace {
+
+std::string temporary_beside(const std::string& path) {
+  static std::atomic<int> serial = 0;
+  return join_path(parent_path(path), fmt::format(".cuvet-{}-{}.tmp", ::getpid(), serial++));
+}
+
+}  // namespace
+
+void copy_attributes(const std::string& from, int descriptor) {
+  struct stat status {};
+  if (::stat(from.c_str(), &status) != 0) throw Error("{}: {}", from, errno_text());
+  // A file that could not keep its owner must not run as its new one.
+  const bool owned = ::fchown(descriptor, status.st_uid, status.st_gid) == 0;
+  ::fchmod(descriptor, status.st_mode & (owned ? 07777 : 01777));
+  const timespec times[] = {status.st_atim, status.st_mtim};
+  ::futimens(descriptor, times);
+}
+
+void replace_with_link(const std::string& path, const std::string& existing) {
+  const std::string temporary = temporary_beside(path);
+  if (::link(existing.c_str(), temporary.c_str()) == 0 &&
+      ::rename(temporary.c_str(), path.c_str()) == 0)
+    return;
+  const std::string cause = errno_text();
+  ::unlink(temporary.c_str());
+  throw Error("cannot write {}: {}", path, cause);
+}
 
 void write_fully(int descriptor, std::string_view data) {
   while (!data.empty()) {
@@ -20,9 +51,8 @@ void write_fully(int descriptor, std::string_view data) {
 }
 
 AtomicFile::AtomicFile(std::string path, std::optional<mode_t> mode) : path_(std::move(path)) {
-  static std::atomic<int> serial = 0;
   const std::string folder(parent_path(path_));
-  temporary_ = join_path(folder, fmt::format(".cuvet-{}-{}.tmp", ::getpid(), serial++));
+  temporary_ = temporary_beside(path_);
   // Naming an unnamed file takes /proc.
   if (::access("/proc/self/fd", F_OK) == 0)
     descriptor_ = Descriptor(::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666));
@@ -51,14 +81,42 @@ void AtomicFile::write(std::string_view data) {
   }
 }
 
-void AtomicFile::commit() {
+void AtomicFile::write(const Patchwork& contents) {
+  try {
+    contents.write_to(descriptor_.get());
+  } catch (const Error& error) {
+    fail(error.what());
+  }
+}
+
+File AtomicFile::contents() const {
+  struct stat status {};
+  const auto copy = std::make_shared<Descriptor>(::fcntl(descriptor_.get(), F_DUPFD_CLOEXEC, 0));
+  if (::fstat(copy->get(), &status) != 0) fail(errno_text());
+  return File(copy, 0, status.st_size);
+}
+
+void AtomicFile::remove_if_abandoned(const std::string& path) {
+  std::string_view name = file_name(path);
+  if (!consume(name, ".cuvet-") || !name.ends_with(".tmp")) return;
+  const auto owner = parse_number<pid_t>(name.substr(0, name.find('-')));
+  if (owner > 0 && ::kill(*owner, 0) != 0 && errno == ESRCH) ::unlink(path.c_str());
+}
+
+const std::string& AtomicFile::name_for_now() {
   if (!named_) {
     const std::string self = fmt::format("/proc/self/fd/{}", descriptor_.get());
     if (::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0)
       fail(errno_text());
     named_ = true;
   }
-  if (::rename(temporary_.c_str(), path_.c_str()) != 0) fail(errno_text());
+  return temporary_;
+}
+
+void AtomicFile::commit(Durability durability) {
+  const bool syncs = durability == Durability::when_replacing && ::access(path_.c_str(), F_OK) == 0;
+  if (syncs && ::fsync(descriptor_.get()) != 0) fail(errno_text());
+  if (::rename(name_for_now().c_str(), path_.c_str()) != 0) fail(errno_text());
   named_ = false;
 }
 

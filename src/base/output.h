@@ -6,12 +6,23 @@
 #include <string>
 #include <string_view>
 
-#include "base/file.h"
+#include "base/patchwork.h"
 
 namespace cuvet {
 
 // Writes all of `data`, or throws an Error that gives the cause.
 void write_fully(int descriptor, std::string_view data);
+
+// Gives an open file the mode, times and, where allowed, owner of another.
+void copy_attributes(const std::string& from, int descriptor);
+
+// Atomically makes `path` another name of `existing`.
+void replace_with_link(const std::string& path, const std::string& existing);
+
+enum class Durability {
+  none,
+  when_replacing,  // The new contents reach the disk before the old ones are given up.
+};
 
 // A file that appears under its name whole, or not at all. Until `commit` it has no name where the
 // file system allows that, so a crash leaves nothing behind. An existing file is replaced, never
@@ -24,11 +35,25 @@ class AtomicFile {
   ~AtomicFile();
 
   void write(std::string_view data);
-  void commit();
+  void write(const Patchwork& contents);  // As the only write.
+  int descriptor() const { return descriptor_.get(); }
 
- private:
+  // What has been written. It stays readable after this object is gone.
+  File contents() const;
+
+  // Gives it a temporary name, for another program to work on.
+  const std::string& name_for_now();
+
+  void take_attributes_of(const std::string& path) { copy_attributes(path, descriptor()); }
+
+  void commit(Durability durability = Durability::none);
+
   [[noreturn]] void fail(std::string_view cause) const;
 
+  // Removes the file if it is a temporary one whose process was killed.
+  static void remove_if_abandoned(const std::string& path);
+
+ private:
   std::string path_;
   std::string temporary_;
   bool named_ = false;

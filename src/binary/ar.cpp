@@ -5,8 +5,6 @@
 namespace cuvet {
 namespace {
 
-constexpr uint64_t ar_header_size = 60;
-
 // The index lists where members start, so it shows a file that was cut between two of them.
 void require_indexed_members(const File& archive, const File& index) {
   const auto big_endian = [&](uint64_t at) { return __builtin_bswap32(index.read<uint32_t>(at)); };

@@ -9,6 +9,8 @@ namespace cuvet {
 
 constexpr std::string_view ar_magic = "!<arch>\n";
 
+constexpr uint64_t ar_header_size = 60;
+
 struct ArMember {
   std::string name;
   File contents;

@@ -58,6 +58,7 @@ Contents read_static_archive(const File& file) {
     const Bytes start = member.contents.read_up_to(0, sniffed_bytes, buffer);
     if (!start.starts_with(elf_magic) || !foreign_kind(start.view()).empty()) continue;
     Contents one = read_elf(member.contents);
+    if (one.slimmed) all.slimmed = one.slimmed;
     all.machine = std::max(all.machine, one.machine);
     if (one.runtime && (!all.runtime || one.runtime->version)) all.runtime = one.runtime;
     for (Fatbin& fatbin : one.fatbins) {

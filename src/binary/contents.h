@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "binary/dynamic.h"
 #include "binary/image.h"
+#include "binary/slim_record.h"
 
 namespace cuvet {
 
@@ -45,6 +46,8 @@ struct Contents {
   std::vector<Fatbin> fatbins;  // In file order.
   std::optional<Runtime> runtime;
   std::optional<Version> toolkit;  // That built its smallest cubin.
+
+  std::optional<SlimRecord> slimmed;
 
   // Whether its GPU code has yet to be linked.
   bool unlinked() const { return format == Format::object || format == Format::static_archive; }

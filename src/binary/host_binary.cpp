@@ -121,6 +121,11 @@ Contents read_host_binary(const Elf& elf) {
     }
   }
 
+  if (const Section* record = elf.find_section(slim_record_section)) {
+    Buffer buffer;
+    contents.slimmed =
+        parse_slim_record(elf.contents(*record).read_up_to(0, 64 * kib, buffer).view());
+  }
   contents.runtime = shared_runtime(contents.linkage);
   if (!contents.runtime && any_of(found, &HiddenCode::has_runtime_marker))
     contents.runtime = static_runtime(elf, elf.find_section(module_section) != nullptr);

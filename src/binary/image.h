@@ -48,7 +48,7 @@ struct Image {
 struct Fatbin {
   enum class Role : uint8_t {
     module,       // The runtime registers it, or it is a file of its own.
-    link_input,   // Left over from device linking; nothing loads it.
+    link_input,   // Left over from device linking, and linked again where no cubin fits.
     self_loaded,  // Found among a library's data; the library decides when to load it.
   };
 

@@ -24,6 +24,8 @@ Command add_kernels(CLI::App& app);
 Command add_diff(CLI::App& app);
 Command add_doctor(CLI::App& app);
 Command add_gpus(CLI::App& app);
+Command add_slim(CLI::App& app);
+Command add_pin(CLI::App& app);
 Command add_frameworks(CLI::App& app);
 Command add_explain(CLI::App& app);
 

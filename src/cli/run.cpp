@@ -45,7 +45,7 @@ int parse_and_run(int argc, char** argv) {
 #if __has_include("cli/doctor.cpp")
         add_doctor(app),
 #endif
-        add_gpus(app), add_frameworks(app), add_explain(app),
+        add_slim(app), add_pin(app), add_gpus(app), add_frameworks(app), add_explain(app),
   };
   Session session;
   for (const Command& command : commands) session.add_flags(*command.flags);

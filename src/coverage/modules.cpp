@@ -84,6 +84,7 @@ size_t ModuleGroup::count_functions(size_t index) const {
 Modules::Modules(const Binary& binary) : binary_(binary) {
   group_by_shape(binary, Fatbin::Role::module, registered_);
   group_by_shape(binary, Fatbin::Role::self_loaded, self_loaded_);
+  group_by_shape(binary, Fatbin::Role::link_input, link_inputs_);
 }
 
 const std::vector<const ModuleGroup*>& Modules::core() const {

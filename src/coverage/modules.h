@@ -61,6 +61,8 @@ class Modules {
   const std::deque<ModuleGroup>& registered() const { return registered_; }
   const std::deque<ModuleGroup>& self_loaded() const { return self_loaded_; }
 
+  const std::deque<ModuleGroup>& link_inputs() const { return link_inputs_; }
+
   // The core is the registered modules that span the most generations: the code that the build
   // meant for every GPU. Empty if no registered module has a function.
   const std::vector<const ModuleGroup*>& core() const;
@@ -69,6 +71,7 @@ class Modules {
   const Binary& binary_;
   std::deque<ModuleGroup> registered_;
   std::deque<ModuleGroup> self_loaded_;
+  std::deque<ModuleGroup> link_inputs_;
   Lazy<std::vector<const ModuleGroup*>> core_;
 };
 

@@ -60,6 +60,7 @@ class Judge {
   Coverage judge_code() {
     const bool registered = !modules_.core().empty();
     outcomes_ = try_groups(registered ? modules_.registered() : modules_.self_loaded(), target_);
+    if (registered && scrutiny_ != Scrutiny::vendor) fall_back_on_link_inputs();
     Coverage coverage = registered ? judge_registered() : judge_self_loaded();
     if (coverage.verdict == Verdict::no_gpu_code) return coverage;
     coverage.compiled =
@@ -70,6 +71,24 @@ class Judge {
   }
 
  private:
+  // Device linking leaves cubins only. Where none fits, the runtime links the PTX of the link's
+  // inputs instead (measured on sm_90), so those take the linked module's place.
+  void fall_back_on_link_inputs() {
+    const std::vector<Outcome> inputs = try_groups(modules_.link_inputs(), target_);
+    if (inputs.empty() ||
+        !all_of(inputs, [](const Outcome& o) { return o.selection.image != nullptr; }))
+      return;
+    const auto is_their_result = [&](const Outcome& o) {
+      return o.selection.image == nullptr && o.group->ptx().empty() &&
+             any_of(inputs, [&](const Outcome& input) {
+               return input.group->cubins() == o.group->cubins();
+             });
+    };
+    if (std::erase_if(outcomes_, is_their_result) == 0) return;
+    append(outcomes_, inputs);
+    relinked_ = map_to(inputs, &Outcome::group);
+  }
+
   Coverage judge_registered() {
     const bool strict = scrutiny_ == Scrutiny::strict;
     const auto is_fatal = [&](const Outcome& o) {
@@ -111,7 +130,9 @@ class Judge {
             .gaps = std::move(gaps)};
   }
 
-  bool is_core(const Outcome& outcome) const { return has(modules_.core(), outcome.group); }
+  bool is_core(const Outcome& outcome) const {
+    return has(modules_.core(), outcome.group) || has(relinked_, outcome.group);
+  }
 
   bool has_native_code() const {
     return any_of(outcomes_, [](const Outcome& o) { return o.selection.native() && is_real(o); });
@@ -177,6 +198,7 @@ class Judge {
   const Catalog& catalog_;
   Scrutiny scrutiny_;
   std::vector<Outcome> outcomes_;
+  std::vector<const ModuleGroup*> relinked_;
 };
 
 }  // namespace
@@ -208,7 +230,12 @@ Coverage judge(const Modules& modules, const Target& target, const Catalog& cata
       return {.verdict = Verdict::unknown, .doubt = Doubt::unknown_driver};
     return {.verdict = Verdict::fails, .runtime_too_new = true};
   }
-  return Judge(modules, target, catalog, scrutiny).judge_code();
+  Coverage coverage = Judge(modules, target, catalog, scrutiny).judge_code();
+  const auto& slimmed = binary.contents.slimmed;
+  if (!slimmed || !slimmed->lost.contains(target.gpu.arch)) return coverage;
+  const bool some_left =
+      coverage.verdict != Verdict::fails && coverage.verdict != Verdict::no_gpu_code;
+  return {.verdict = some_left ? Verdict::degraded : Verdict::fails, .slimmed_away = true};
 }
 
 }  // namespace cuvet

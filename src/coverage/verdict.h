@@ -40,6 +40,7 @@ enum class Doubt { none, unknown_gpu, unknown_driver, desktop_cubin_on_tegra, op
 struct Coverage {
   Verdict verdict = Verdict::no_gpu_code;
   bool runtime_too_new = false;  // Then nothing loads, whatever the rest says.
+  bool slimmed_away = false;     // `cuvet slim` removed code that this GPU needs.
   Doubt doubt = Doubt::none;
   std::vector<Outcome> gaps;         // Unusable, and the reason for `fails` or `degraded`.
   std::vector<Outcome> specialised;  // Unusable, but meant for other GPUs. May have no functions.
@@ -49,8 +50,9 @@ struct Coverage {
 };
 
 enum class Scrutiny {
-  vendor,  // NVIDIA tests its libraries on older drivers, so they do not lean on PTX where they
-           // have cubins.
+  // For NVIDIA's own libraries, PTX is no way forward beside cubins for the GPU, nor in the inputs
+  // of a device link: NCCL's 120 MB had not finished linking after three minutes.
+  vendor,
   normal,
   strict,  // Every unusable module is a failure.
 };

@@ -71,7 +71,8 @@ bool Input::contains(const std::string& path) const {
   return any_of(roots, [&](const Root& root) { return is_within(path, root.path); });
 }
 
-std::vector<Input> open_inputs(const std::vector<std::string>& paths, const std::string& root) {
+std::vector<Input> open_inputs(const std::vector<std::string>& paths, const std::string& root,
+                               Unpack unpack) {
   if (!root.empty()) return {open_root_folder(root, paths)};
   Input host{.tree = std::make_shared<DiskTree>()};
   std::vector<Input> inputs;
@@ -83,7 +84,8 @@ std::vector<Input> open_inputs(const std::vector<std::string>& paths, const std:
     } else if (place.is_folder && is_image_layout(DiskTree(place.path))) {
       append(inputs, open_images(DiskTree(place.path), path));
     } else {
-      const auto packages = packages_in(*host.tree, place);
+      const auto packages = unpack == Unpack::in_folders_too ? packages_in(*host.tree, place)
+                                                             : std::vector<std::string>();
       for (const std::string& package : packages) add_once(archives, package);
       host.roots.push_back(place);
       host.roots.back().holds_packages = !packages.empty();

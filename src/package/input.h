@@ -54,11 +54,14 @@ struct Input {
   bool contains(const std::string& path) const;
 };
 
+enum class Unpack { named_only, in_folders_too };  // Which packages: a wheelhouse's, or not.
+
 // Tells folders, files, archives and images apart by content. Paths on this machine make one
 // Input, and so do wheels that can be installed together. With `root`, that folder stands for
 // another machine's "/", and the paths, if any, are inside it.
 //
 // A path that cannot be opened at all is an Error.
-std::vector<Input> open_inputs(const std::vector<std::string>& paths, const std::string& root = "");
+std::vector<Input> open_inputs(const std::vector<std::string>& paths, const std::string& root = "",
+                               Unpack unpack = Unpack::in_folders_too);
 
 }  // namespace cuvet

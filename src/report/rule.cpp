@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "report/rules/coverage.h"
+#include "report/rules/deploy.h"
 #include "report/rules/input.h"
 #include "report/rules/loader.h"
 #if __has_include("report/rules/kernel.h")
@@ -27,6 +28,7 @@ std::span<const RuleFamily> rule_families() {
     {"Inputs", rule::input_rules},
     {"GPU code and drivers", rule::coverage_rules},
     {"Libraries and environments", rule::loader_rules},
+    {"Slimming and pinning", rule::deploy_rules},
 #if __has_include("report/rules/kernel.h")
     {"Kernels", rule::kernel_rules},
 #endif

@@ -2,6 +2,7 @@
 #include "base/prose.h"
 #include "base/text.h"
 #include "report/rules/coverage.h"
+#include "report/rules/deploy.h"
 #include "rules/coverage_findings.h"
 #include "rules/fixes.h"
 
@@ -40,7 +41,7 @@ bool is_partial(const Case& one) {
   const auto& core = one.subject->modules.core();
   const auto is_core = [&](const Outcome& gap) { return has(core, gap.group); };
   return one.coverage.verdict != Verdict::fails ||
-         (!core.empty() && !any_of(one.coverage.gaps, is_core));
+         (!core.empty() && !one.coverage.gaps.empty() && !any_of(one.coverage.gaps, is_core));
 }
 
 std::string consequence(const CaseGroup& group, LoadError error, const Catalog& catalog) {
@@ -182,6 +183,20 @@ Finding image_too_new(const CaseGroup& group, const Catalog& catalog) {
   return finding;
 }
 
+Finding slimmed_away(const CaseGroup& group, const Catalog& catalog) {
+  const std::set<Arch>& kept = group.cases[0]->subject->binary.contents.slimmed->gpus;
+  Finding finding = group.start(rule::slimmed_for_other_gpus);
+  finding.message = fmt::format("{} slimmed for {}, and code for {} is not there. {}",
+                                group.who("was", "were"), to_string(kept), group.gpu_names(),
+                                consequence(group, LoadError::no_image, catalog));
+  std::set<Arch> wanted = kept;
+  for (const Gpu& gpu : group.gpus()) wanted.insert(gpu.arch);
+  finding.fix = wanted == kept ? "check the original: it lacked that code too"
+                               : "slim the original again, with --gpu " +
+                                     replace_all(to_string(wanted), " ", ",");
+  return finding;
+}
+
 Finding doubt(const CaseGroup& group, const Catalog& catalog) {
   Finding finding = group.start(rule::unknown_target);
   finding.fix = "run `cuvet check --verify` on that machine";
@@ -246,7 +261,12 @@ std::vector<Finding> coverage_faults(const std::vector<Case>& all, const Catalog
     if (one.coverage.doubt <= Doubt::unknown_gpu) return std::nullopt;
     return std::to_string(static_cast<int>(one.coverage.doubt));
   };
+  const auto slimmed_for = [](const Case& one) -> std::optional<std::string> {
+    if (!one.coverage.slimmed_away) return std::nullopt;
+    return to_string(one.subject->binary.contents.slimmed->gpus);
+  };
   report(group_cases(cases, runtime_major), runtime_too_new);
+  report(group_cases(cases, slimmed_for), slimmed_away);
   report(groups_with(cases, LoadError::no_image), no_kernel_image);
   report(groups_with(cases, LoadError::ptx_too_new), ptx_too_new);
   report(groups_with(cases, LoadError::jit_disabled), jit_disabled);

@@ -128,7 +128,8 @@ Finding unusable_modules(const CaseGroup& group) {
 bool lacks_forward_ptx(const Subject& subject) {
   const auto is_plain = [](Arch arch) { return arch.variant == Arch::Variant::plain; };
   const auto& core = subject.modules.core();
-  return subject.counts && subject.binary.contents.format != Format::cubin && !core.empty() &&
+  return subject.counts && !subject.binary.contents.slimmed &&
+         subject.binary.contents.format != Format::cubin && !core.empty() &&
          !any_of(core, [&](const ModuleGroup* group) { return any_of(group->ptx(), is_plain); });
 }
 

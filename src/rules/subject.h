@@ -23,6 +23,7 @@ struct Subject {
 
   // Whether it comes from a vendor, so that the user cannot rebuild it.
   bool prebuilt() const { return component != nullptr && !component->framework; }
+  Scrutiny scrutiny() const { return prebuilt() ? Scrutiny::vendor : Scrutiny::normal; }
 };
 
 // One file on one target.

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "base/bytes.h"
+
 namespace cuvet::test {
 
 struct ForgedSection {
@@ -35,11 +37,6 @@ std::string forge_fatbin(const std::string& images, int kernels = 1);
 std::string forge_library(const std::vector<std::string>& fatbins);
 
 std::string zstd_frame(const std::string& content);
-
-template <class T>
-std::string bytes_of(const T& value) {
-  return {reinterpret_cast<const char*>(&value), sizeof value};
-}
 
 template <class T>
 std::string patched(std::string bytes, size_t at, T value) {

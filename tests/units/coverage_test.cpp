@@ -101,11 +101,16 @@ TEST_F(Verdicts, ANewGpuLosesWhatTheNewestOldOneHad) {
   EXPECT_EQ(verdict(core + forge_fatbin("90a"), "b200"), "degraded");
 }
 
-TEST_F(Verdicts, LinkInputsAreNoFallback) {
-  EXPECT_EQ(
-      verdict({{".nv_fatbin", forge_fatbin("80 90")}, {"__nv_relfatbin", forge_fatbin("90 ptx90")}},
-              target("b200", "580")),
-      "fails");
+TEST_F(Verdicts, ADeviceLinkedModuleFallsBackOnThePtxOfItsInputs) {
+  const auto linked_from = [](const std::string& inputs) {
+    return std::vector<ForgedSection>{{".nv_fatbin", forge_fatbin("75 80")},
+                                      {"__nv_relfatbin", inputs}};
+  };
+  const std::string with_ptx = forge_fatbin("75 80 ptx80@8.8");
+  EXPECT_EQ(verdict(linked_from(with_ptx), target("h100", "580")), "jit");
+  EXPECT_EQ(verdict(linked_from(with_ptx), target("h100", "535")), "fails");
+  EXPECT_EQ(verdict(linked_from(with_ptx + forge_fatbin("75 80")), target("h100", "580")), "fails");
+  EXPECT_EQ(verdict(linked_from(with_ptx), target("h100", "580"), Scrutiny::vendor), "fails");
 }
 
 TEST_F(Verdicts, SelfLoadedCodeRunsIfSomeIsUsable) {

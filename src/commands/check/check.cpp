@@ -59,9 +59,7 @@ TargetResult judge_target(const CheckResult& result, const Target& target, const
   }
   parallel_for(judged.cases.size(), [&](size_t i) {
     const Subject& subject = result.subjects[i];
-    const Scrutiny scrutiny = options.strict       ? Scrutiny::strict
-                              : subject.prebuilt() ? Scrutiny::vendor
-                                                   : Scrutiny::normal;
+    const Scrutiny scrutiny = options.strict ? Scrutiny::strict : subject.scrutiny();
     judged.cases[i] = {&subject, &target,
                        judge(subject.modules, met[subject.input], catalog, scrutiny)};
   });
@@ -87,7 +85,7 @@ TargetResult judge_target(const CheckResult& result, const Target& target, const
 // The same fault on several targets is one finding.
 std::vector<Finding> install_findings(const CheckResult& result) {
   std::vector<Finding> findings;
-  const auto add = [&](const Faults& faults, const Target& target) {
+  const auto add = [&](const Faults& faults, const std::vector<Target>& targets) {
     for (const Fault& fault : faults.all()) {
       const Finding& found = fault.finding;
       Finding* same = first_where(findings, [&](const Finding& f) {
@@ -95,14 +93,15 @@ std::vector<Finding> install_findings(const CheckResult& result) {
       });
       if (same == nullptr) same = &findings.emplace_back(found);
       for (const std::string& line : found.evidence) add_once(same->evidence, line);
-      if (!result.options.survey && target.driver.supports(target.gpu))
-        add_once(same->targets, target.label());
+      for (const Target& target : targets)
+        if (!result.options.survey && target.driver.supports(target.gpu))
+          add_once(same->targets, target.label());
     }
   };
   for (size_t i = 0; i < result.assessments.size(); ++i) {
     for (size_t t = 0; t < result.targets.size() && !result.options.survey; ++t)
-      add(result.targets[t].fits[i].faults, result.options.targets[t]);
-    for (const Target& target : result.options.targets) add(result.assessments[i].faults(), target);
+      add(result.targets[t].fits[i].faults, {result.options.targets[t]});
+    add(result.assessments[i].faults(), result.options.targets);
   }
   return findings;
 }

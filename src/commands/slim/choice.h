@@ -1,0 +1,40 @@
+// Which images of a file stay.
+#pragma once
+
+#include <vector>
+
+#include "base/patchwork.h"
+#include "binary/slim_record.h"
+#include "package/inventory.h"
+#include "platform/target.h"
+
+namespace cuvet {
+
+struct SlimPolicy {
+  std::vector<Target> targets;
+  bool keep_ptx = false;     // The newest plain PTX of each module, for later GPUs.
+  bool keep_hidden = false;  // All code that a library loads by itself.
+  bool recompress = false;
+};
+
+// A fatbin, and what becomes of it.
+struct Cut {
+  const Fatbin* fatbin;
+  std::vector<Image> kept;  // In their order.
+  Patchwork contents;       // Never longer than before.
+
+  bool changes() const { return contents.size() < fatbin->size; }
+};
+
+struct Choice {
+  std::vector<Cut> cuts;  // One for each fatbin.
+  uint64_t unproven =
+      0;  // Bytes that no target would run, and that stay because removal is not known to be safe.
+  SlimRecord record;
+  std::vector<Gpu> unserved;  // Named GPUs on which the file did not fully work to begin with.
+};
+
+Choice choose_images(const Binary& binary, const File& file, const SlimPolicy& policy,
+                     const Catalog& catalog);
+
+}  // namespace cuvet

@@ -1,0 +1,219 @@
+#include "commands/slim/slim.h"
+
+#include <filesystem>
+#include <mutex>
+#include <numeric>
+
+#include "base/lists.h"
+#include "base/output.h"
+#include "base/parallel.h"
+#include "base/path.h"
+#include "base/prose.h"
+#include "commands/slim/folder_copy.h"
+#include "commands/slim/rewrite.h"
+#include "commands/slim/wheel_writer.h"
+#include "coverage/selection.h"
+#include "report/rules/coverage.h"
+#include "report/rules/deploy.h"
+#include "rules/input_findings.h"
+
+namespace cuvet {
+namespace {
+
+class Slimmer {
+ public:
+  Slimmer(const SlimOptions& options, const Catalog& catalog)
+      : options_(options), catalog_(catalog) {}
+
+  SlimResult run() {
+    // A folder's packages are files like any other here.
+    std::vector<Input> inputs = open_inputs({options_.input}, "", Unpack::named_only);
+    const Input::Kind kind = inputs[0].kind;
+    if (kind != Input::Kind::host && kind != Input::Kind::wheels)
+      throw Error("{}: slim takes a binary, a folder or a wheel; unpack this first",
+                  options_.input);
+    if (options_.output.empty() && !options_.dry_run && kind == Input::Kind::host)
+      for (const FoundFile& file : walk(inputs[0]).files)
+        AtomicFile::remove_if_abandoned(file.path);
+    inventories_ = take_inventories(std::move(inputs));
+    result_.findings = input_findings(inventories_);
+    const Inventory& inventory = *inventories_[0];
+    const Root& root = inventory.input().roots[0];
+    binaries_ = filtered(inventory.binaries(), [](const Binary* b) {
+      return !b->contents.fatbins.empty() && !b->outside;
+    });
+    result_.files.resize(binaries_.size());
+    findings_.resize(binaries_.size());
+
+    if (!inventory.input().damaged.empty() || (!root.is_folder && inventory.binaries()[0]->problem))
+      return std::move(result_);
+    if (options_.dry_run)
+      for_each([&](size_t i) { plan(i); });
+    else if (kind == Input::Kind::wheels)
+      slim_wheel();
+    else if (options_.output.empty())
+      slim_in_place(inventory);
+    else if (root.is_folder)
+      slim_folder(root);
+    else
+      slim_file(root);
+    for (const auto& more : findings_) append(result_.findings, more);
+    return std::move(result_);
+  }
+
+ private:
+  // Largest first, so that no thread is left alone with a big file at the end.
+  void for_each(const std::function<void(size_t)>& body) const {
+    std::vector<size_t> order(binaries_.size());
+    std::iota(order.begin(), order.end(), 0);
+    sort_by(order, [&](size_t i) { return ~binaries_[i]->size; });
+    parallel_for(order.size(), [&](size_t i) { body(order[i]); });
+  }
+
+  void refuse(size_t index, std::string_view cause) {
+    SlimmedFile& file = result_.files[index];
+    file = {file.path, file.before, file.before};
+    findings_[index].push_back({.rule = &rule::layout_not_understood,
+                                .paths = {file.path},
+                                .message = fmt::format("It was not slimmed: {}.", cause),
+                                .fix = "rebuild it for fewer architectures, or leave it as it is"});
+  }
+
+  // The new contents, or nothing if the file stays as it is.
+  std::optional<Patchwork> plan(size_t index) {
+    const Binary& binary = *binaries_[index];
+    SlimmedFile& tally = result_.files[index] = {binary.path, binary.size, binary.size};
+    try {
+      const File file = binary.open();
+      const Choice choice = choose_images(binary, file, options_.policy, catalog_);
+      tally.unproven = choice.unproven;
+      const bool keeps_some = any_of(choice.cuts, [](const Cut& cut) { return !cut.kept.empty(); });
+      if (!choice.unserved.empty()) warn_unserved(index, choice, keeps_some);
+      if (!any_of(choice.cuts, &Cut::changes) || (!keeps_some && !choice.unserved.empty()))
+        return std::nullopt;
+      Patchwork contents = rewrite(binary, file, choice);
+      tally.after = contents.size();
+      tally.zeroed = contents.zeros();
+      tally.changed = true;
+      return contents;
+    } catch (const Error& error) {
+      refuse(index, error.what());
+      return std::nullopt;
+    }
+  }
+
+  void warn_unserved(size_t index, const Choice& choice, bool keeps_some) {
+    const Binary& binary = *binaries_[index];
+    const Component* component = catalog_.component_of(binary.path);
+    findings_[index].push_back(
+        {.rule = &rule::no_kernel_image,
+         .severity = binary.named || component == nullptr || !component->optional
+                         ? Severity::warning
+                         : Severity::note,
+         .paths = {binary.path},
+         .message = fmt::format("Even before slimming it lacks code for {}.{}",
+                                listed(map_to(choice.unserved, &Gpu::label)),
+                                keeps_some ? "" : " Nothing would be left, so it stays as it is."),
+         .fix = "`cuvet check` says what is missing"});
+  }
+
+  // Writes and checks a slimmed file, ready to commit as `path`. Null if it stays as it is.
+  std::unique_ptr<AtomicFile> produce(size_t index, const std::string& path) {
+    const auto contents = plan(index);
+    if (!contents) return nullptr;
+    auto out = std::make_unique<AtomicFile>(path);
+    out->write(*contents);
+    try {
+      verify_rewrite(*binaries_[index], binaries_[index]->open(), out->contents(), options_.policy);
+      return out;
+    } catch (const Error& error) {
+      refuse(index, error.what());
+      return nullptr;
+    }
+  }
+
+  void slim_file(const Root& root) {
+    const bool into_folder =
+        DiskTree().is_folder(std::filesystem::absolute(options_.output).string());
+    const std::string path =
+        into_folder ? join_path(options_.output, file_name(root.given)) : options_.output;
+    auto out = binaries_.empty() ? nullptr : produce(0, path);
+    if (!out && !findings_.empty() &&
+        has(map_to(findings_[0], &Finding::severity), Severity::error))
+      return;
+    if (!out) (out = std::make_unique<AtomicFile>(path))->write(Patchwork(File::open(root.path)));
+    out->take_attributes_of(root.path);
+    out->commit(Durability::when_replacing);
+  }
+
+  void slim_folder(const Root& root) {
+    FolderCopy copy(root.path, options_.output);
+    for_each([&](size_t i) {
+      const std::string& source = binaries_[i]->real_path;
+      if (const auto out = produce(i, copy.destination_of(source))) {
+        out->take_attributes_of(source);
+        out->commit();
+        copy.mark_done(source);
+      }
+    });
+    copy.finish();
+  }
+
+  void slim_in_place(const Inventory& inventory) {
+    for_each([&](size_t i) {
+      const Binary& binary = *binaries_[i];
+      const auto out = produce(i, binary.real_path);
+      if (!out) return;
+      out->take_attributes_of(binary.real_path);
+      out->commit(Durability::when_replacing);
+      // Its other hard links within the input follow. Those outside keep the old file.
+      for (const std::string& name : binary.names)
+        if (name != binary.real_path && inventory.tree().node(name).value().kind == NodeKind::file)
+          replace_with_link(name, binary.real_path);
+    });
+  }
+
+  void slim_wheel() {
+    std::string path = options_.output.empty() ? std::filesystem::canonical(options_.input).string()
+                                               : options_.output;
+    if (path.ends_with('/')) make_folders(path);
+    if (std::filesystem::is_directory(path)) path = join_path(path, file_name(options_.input));
+    std::map<std::string, File> members;
+    std::mutex mutex;
+    for_each([&](size_t i) {
+      const auto out = produce(i, path);  // Never committed: it only lends its space.
+      const std::lock_guard lock(mutex);
+      if (out) members[binaries_[i]->path.substr(options_.input.size() + 2)] = out->contents();
+    });
+    if (members.empty() && options_.output.empty()) return;
+    AtomicFile out(path);
+    write_wheel(File::open(options_.input), members, out);
+    out.take_attributes_of(options_.input);
+    out.commit(Durability::when_replacing);
+  }
+
+  const SlimOptions& options_;
+  const Catalog& catalog_;
+  Inventories inventories_;
+  std::vector<const Binary*> binaries_;
+  std::vector<std::vector<Finding>>
+      findings_;  // One list for each binary, so threads need no lock.
+  SlimResult result_;
+};
+
+}  // namespace
+
+SlimResult slim(const SlimOptions& options, const Catalog& catalog) {
+  for (const Target& target : options.policy.targets) {
+    if (target.gpu.architecture == nullptr)
+      throw Error("{} is unknown to this cuvet, so it cannot tell what that GPU runs",
+                  target.gpu.name);
+    if (options.policy.recompress &&
+        (target.driver_assumed || target.driver.branch < first_driver_with_zstd))
+      throw Error("--recompress needs --driver, and only branch {} and later read zstd",
+                  first_driver_with_zstd);
+  }
+  return Slimmer(options, catalog).run();
+}
+
+}  // namespace cuvet
