@@ -27,7 +27,7 @@ bool is_bystander(const System& system, const std::string& path) {
 bool is_extension_module(const System& system, const Binary& binary, std::string_view path) {
   const std::string_view name = file_name(path);
   if (!name.ends_with(".so")) return false;
-  if (contains(name, ".cpython-") || contains(name, ".abi3.")) return true;
+  if (has_module_name(name)) return true;
   const SymbolTable* symbols = system.symbols(binary);
   return symbols != nullptr &&
          symbols->find(fmt::format("PyInit_{}", name.substr(0, name.find('.')))) != nullptr;
@@ -64,7 +64,7 @@ EntryPoint entry_at(const System& system, const Binary& binary, const std::strin
   else if (!entry.site.empty() ? is_extension_module(system, binary, path) ||
                                      system.software().is("entry_point", path) ||
                                      is_framework_plugin(system, binary, entry.site, path)
-                               : contains(file_name(path), ".cpython-"))
+                               : has_module_name(path))
     entry.kind = EntryPoint::Kind::module;
   return entry;
 }

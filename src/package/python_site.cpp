@@ -41,6 +41,11 @@ std::string interpreter_of(const Tree& tree, const std::string& site) {
   return found != nullptr ? *found : "";
 }
 
+bool has_module_name(std::string_view path) {
+  const std::string_view name = file_name(path);
+  return name.ends_with(".so") && (contains(name, ".cpython-") || contains(name, ".abi3."));
+}
+
 std::vector<InstalledPackage> packages_of(const Tree& tree, const std::string& site) {
   std::vector<InstalledPackage> packages;
   const auto add = [&](std::string_view name_and_version) {

@@ -22,6 +22,9 @@ std::string prefix_of_site(std::string_view site);
 // The interpreter that goes with a site, or "".
 std::string interpreter_of(const Tree& tree, const std::string& site);
 
+// Whether the name has the tag of an extension module. Not every module's has.
+bool has_module_name(std::string_view path);
+
 struct InstalledPackage {
   std::string name;
   std::string version;

@@ -32,10 +32,7 @@ class LibraryJudge {
 
   std::vector<LiveStep> run() {
     for (const Launch& launch : install_.launches())
-      if (launch.uses_cuda && all_of(launch.steps, [&](const Step& step) {
-            return step.edge != nullptr || finds_all(launch, step);
-          }))
-        working_packages_.insert(package_of(launch));
+      if (launch.uses_cuda) lacking_[package_of(launch)].insert(lacked_by(launch));
 
     std::vector<LiveStep> live;
     for (const Launch& launch : install_.launches()) {
@@ -68,9 +65,12 @@ class LibraryJudge {
             !install_.system().has_libraries_for(launch.process.machine()));
   }
 
-  bool finds_all(const Launch& launch, const Step& step) const {
-    return all_of(step.load.unfound,
-                  [&](const Unfound& unfound) { return is_supplied(launch, unfound); });
+  std::set<std::string> lacked_by(const Launch& launch) const {
+    std::set<std::string> names;
+    for (const Step& step : launch.steps)
+      for (const Unfound& unfound : step.load.unfound)
+        if (step.edge == nullptr && !is_supplied(launch, unfound)) names.insert(unfound.name);
+    return names;
   }
 
   // Returns whether the step happens.
@@ -122,8 +122,16 @@ class LibraryJudge {
     const Component* own = software_.component_of(launch.entry.path);
     if (launch.entry.kind == EntryPoint::Kind::library && own != nullptr && own->optional)
       return true;
-    return !launch.entry.site.empty() && working_packages_.contains(package_of(launch)) &&
-           software_.component_of(launch.object(*unfound.asker).name()) == nullptr;
+    const auto* siblings = lookup(lacking_, package_of(launch));
+    if (launch.entry.site.empty() || siblings == nullptr ||
+        software_.component_of(launch.object(*unfound.asker).name()) != nullptr)
+      return false;
+    // The sibling may be broken too, as long as that is by a fault that this one shares.
+    const std::set<std::string> own_lack = lacked_by(launch);
+    return any_of(*siblings, [&](const std::set<std::string>& lack) {
+      return !lack.contains(unfound.name) &&
+             std::includes(own_lack.begin(), own_lack.end(), lack.begin(), lack.end());
+    });
   }
 
   Absence classify_in_package(const std::string& name, const Component* component) const {
@@ -258,7 +266,8 @@ class LibraryJudge {
   const Input& input_;
   const Software& software_;
   Faults& faults_;
-  std::set<std::string> working_packages_;
+  std::map<std::string, std::set<std::set<std::string>>>
+      lacking_;  // By package, for each GPU module.
   std::map<std::string, std::vector<std::string>> similar_;
   std::map<const Fault*, std::vector<std::string>> listed_;
 };

@@ -140,8 +140,8 @@ TEST_F(Check, ReadsALinkedFileOnceAndSurvivesLoopsAndFifos) {
 TEST_F(Check, TakesPtxHoweverItWasSaved) {
   must("cp " + fixture("scale.ptx") +
        " plain; sed 's/$/\\r/' plain >crlf; iconv -t UTF-16 crlf >wide\n"
-       "printf '\\xef\\xbb\\xbf' | cat - plain >marked");
-  for (const std::string name : {"plain", "crlf", "wide", "marked"})
+       "printf '\\xef\\xbb\\xbf' | cat - plain >marked; tr '\\n' '\\r' <plain >cr");
+  for (const std::string name : {"plain", "crlf", "wide", "marked", "cr"})
     EXPECT_THAT(report("check --gpu t4,h100 " + name).verdicts(), ElementsAre("fails", "jit"))
         << name;
 }

@@ -68,7 +68,8 @@ TEST_F(Slim, ObjectsAndArchivesStillLink) {
   must(
       "ar rcs libfull.a first.o registrar.o second.o; cuvet slim libfull.a --gpu h100 --to "
       "libslim.a\n"
-      "cuvet slim relocatable.o --gpu a10 --to small.o; nvcc -arch=sm_86 -dlink small.o -o "
+      "cuvet slim relocatable.o --gpu a10 --to small.o; nvcc -L" CUVET_CUDA_ROOT
+      "/lib -arch=sm_86 -dlink small.o -o "
       "linked.o");
   EXPECT_LT(size("libslim.a"), size("libfull.a") / 2);
   EXPECT_EQ(must("g++ main.o -Wl,-u,first,-u,second libslim.a -o app && ./app"), registered);

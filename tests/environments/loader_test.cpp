@@ -181,6 +181,24 @@ TEST_F(Loader, AnAbsentBackendIsANoteButAnAbsentCoreLibraryIsNot) {
   EXPECT_THAT(check("lib").faults(), ElementsAre("error[missing-library]"));
 }
 
+TEST_F(Loader, BreakingAPackageDoesNotTurnItsBackendsIntoErrors) {
+  build(
+      R"(lib ../libextra.so.0 f ''; lib ../libcudnn.so.7 f ''; lib $site/pkg/main.abi3.so PyInit_main f ../libcudnn.so.7
+           lib $site/pkg/extra.abi3.so PyInit_extra f ../libcudnn.so.7 ../libextra.so.0)");
+  const Reported run = check("lib");
+  EXPECT_THAT(run.faults(), ElementsAre("error[missing-library]"));
+  EXPECT_THAT(run.message("missing-library"), HasSubstr("libcudnn.so.7"));
+}
+
+TEST_F(Loader, InAnEnvironmentADamagedModuleIsAnErrorAndADamagedBystanderIsNot) {
+  build(
+      R"(lib $site/nvidia/rand/lib/libcurand.so.10 f ''; lib $site/good.abi3.so PyInit_good f $site/nvidia/rand/lib/*
+           head -c 200 $site/good.abi3.so >$site/test_data.so)");
+  EXPECT_THAT(check("lib").faults(), IsEmpty());
+  build("mv $site/test_data.so $site/cut.abi3.so");
+  EXPECT_THAT(check("lib").faults(), ElementsAre("error[damaged-file]"));
+}
+
 TEST_F(Loader, OnlyWhatIsReachedDecidesAndTheFeatureIsNamed) {
   write("old.fatbin", forge_fatbin("80 90"));
   build(

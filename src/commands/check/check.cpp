@@ -16,12 +16,15 @@ void add_subjects(CheckResult& result, size_t index, const Catalog& catalog) {
   const Assessment& assessment = result.assessments[index];
   const std::set<const Binary*> reached(assessment.reached().begin(), assessment.reached().end());
   const bool environment = assessment.install().is_environment();
+  const bool is_package = !assessment.install().input().is_whole_system();
   const auto add = [&](const Binary* binary) {
     const Format format = binary->contents.format;
     const bool loadable = format == Format::shared_library || format == Format::executable;
     Subject& subject = result.subjects.emplace_back(*binary, catalog);
     subject.input = index;
-    subject.reached = reached.contains(binary) || binary->named ||
+    // A file too damaged to read may have been an entry point.
+    const bool lost_entry = binary->problem && (is_package || has_module_name(binary->path));
+    subject.reached = reached.contains(binary) || binary->named || lost_entry ||
                       (!environment && (!loadable || !binary->contents.linkage.is_dynamic));
     subject.counts = subject.counts && subject.reached;
   };
