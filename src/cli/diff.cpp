@@ -1,0 +1,137 @@
+#include "commands/diff/diff.h"
+
+#include <filesystem>
+
+#include "base/lists.h"
+#include "base/parallel.h"
+#include "cli/command.h"
+#include "cli/input_flags.h"
+#include "commands/diff/save.h"
+#include "platform/driver.h"
+
+namespace cuvet {
+namespace {
+
+struct DiffFlags {
+  std::string old_path;
+  std::string new_path;
+  std::vector<std::string> old_headers;
+  std::vector<std::string> new_headers;
+  std::vector<std::string> header_flags;
+  std::vector<std::string> debug_folders;
+  std::vector<std::string> users;
+  std::vector<std::string> gpus;
+  std::vector<std::string> drivers;
+  std::vector<std::string> skipped;
+  std::string baseline;
+  std::string script;
+  bool all = false;
+};
+
+Release open_release(const std::string& path, const std::vector<std::string>& headers,
+                     const DiffFlags& flags) {
+  if (is_baseline(path)) return Release(path);  // It holds its types already.
+  Release release(path, InputFlags{.paths = {path}}.scan());
+  if (!headers.empty()) release.use_headers(headers, flags.header_flags);
+  return release;
+}
+
+DiffOptions diff_options(const DiffFlags& flags, const Session& session) {
+  for (const std::string& folder : flags.debug_folders)
+    if (std::error_code error; !std::filesystem::is_directory(folder, error))
+      throw Error("--debug-dir {}: is not a folder", folder);
+  DiffOptions options{.host = !has(flags.skipped, "host"),
+                      .read_all_new = !flags.baseline.empty(),
+                      .ignores = map_to(session.ignores, Ignore::parse),
+                      .list_all = flags.all};
+  options.details = {.types = options.host,
+                     .gpu_code = !has(flags.skipped, "gpu"),
+                     .kernels = !has(flags.skipped, "kernels"),
+                     .debug_folders = flags.debug_folders};
+  for (const Gpu& gpu : find_gpus(session.catalog(), flags.gpus))
+    options.scope.archs.insert(gpu.arch);
+  for (const std::string& name : flags.drivers)
+    options.scope.drivers.insert(find_driver(session.catalog(), name).branch);
+  if (session.settings) options.acceptances = read_acceptances(*session.settings);
+  if (!flags.users.empty()) options.users = InputFlags{.paths = flags.users}.scan();
+  return options;
+}
+
+void save_files(const DiffFlags& flags, const Release& release, Report& report) {
+  if (!flags.baseline.empty()) save_baseline(release, flags.baseline, report);
+  if (!flags.script.empty()) save_version_script(release, flags.script, report);
+}
+
+// With one input there is nothing to compare, only files to write.
+Report describe_release(const DiffFlags& flags, const Session& session) {
+  if (flags.baseline.empty() && flags.script.empty())
+    throw Error("diff takes OLD and NEW, or one input and --save FILE");
+  const DetailOptions details = diff_options(flags, session).details;
+  Release release = open_release(
+      flags.old_path, flags.new_headers.empty() ? flags.old_headers : flags.new_headers, flags);
+  if (!flags.baseline.empty())
+    parallel_for(release.libraries().size(), [&](size_t i) {
+      release.read_details(release.libraries()[i], details, session.catalog());
+    });
+  Report report{.command = "diff", .findings = release.problems()};
+  save_files(flags, release, report);
+  return report;
+}
+
+Report run_diff(const DiffFlags& flags, const Session& session) {
+  // `--save LIBRARY`, with the output's name forgotten, must not cost anyone their library.
+  if (std::error_code error; std::filesystem::is_regular_file(flags.baseline, error) &&
+                             std::filesystem::file_size(flags.baseline, error) > 0 &&
+                             !is_baseline(flags.baseline))
+    throw Error("--save {}: it exists and is not a baseline, so it was left alone", flags.baseline);
+  if (flags.new_path.empty()) return describe_release(flags, session);
+
+  DiffOptions options = diff_options(flags, session);
+  std::optional<Release> sides[2];
+  parallel_for(2, [&](size_t i) {
+    sides[i].emplace(i == 0 ? open_release(flags.old_path, flags.old_headers, flags)
+                            : open_release(flags.new_path, flags.new_headers, flags));
+  });
+  const auto result = diff(std::move(sides[0]).value(), std::move(sides[1]).value(),
+                           std::move(options), session.catalog());
+  Report report = diff_report(result);
+  save_files(flags, result->after, report);
+  return report;
+}
+
+}  // namespace
+
+Command add_diff(CLI::App& app) {
+  const auto flags = std::make_shared<DiffFlags>();
+  CLI::App* command = app.add_subcommand("diff", "What did this release break?");
+  command->add_option("old", flags->old_path, "The old release, or its baseline")
+      ->type_name("PATH")
+      ->required();
+  command->add_option("new", flags->new_path, "The new release")->type_name("PATH");
+  add_repeatable(*command, "--old-headers", flags->old_headers, "FILE",
+                 "A public header of OLD, or a folder of them");
+  add_repeatable(*command, "--new-headers", flags->new_headers, "FILE", "The same for NEW");
+  add_repeatable(*command, "--header-flag", flags->header_flags, "FLAG",
+                 "Compile headers with it: --header-flag=-DX");
+  add_repeatable(*command, "--debug-dir", flags->debug_folders, "FILE",
+                 "Look for separate debug files in this folder too");
+  add_repeatable(*command, "--used-by", flags->users, "FILE",
+                 "Keep only the breaks that this program or environment would hit");
+  add_list(*command, "--gpu", flags->gpus, "The GPUs that matter; all by default");
+  add_list(*command, "--driver", flags->drivers, "The drivers that matter; all by default");
+  add_list(*command, "--skip", flags->skipped, "Leave out a part")
+      ->check(CLI::IsMember({"host", "gpu", "kernels"}));
+  command->add_flag("--all", flags->all, "List every change, not the first few of each kind");
+  command->add_option("--save", flags->baseline, "Write a baseline of NEW, or of the only input")
+      ->type_name("FILE")
+      ->configurable(false);
+  command
+      ->add_option("--version-script", flags->script,
+                   "Write a linker script that hides leaked exports")
+      ->type_name("FILE")
+      ->configurable(false);
+  return {
+      command, [flags](const Session& session) { return run_diff(*flags, session); }, {"accept"}};
+}
+
+}  // namespace cuvet

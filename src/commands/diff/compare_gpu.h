@@ -1,0 +1,19 @@
+#pragma once
+
+#include <set>
+
+#include "commands/diff/change.h"
+#include "platform/catalog.h"
+
+namespace cuvet {
+
+// The GPUs and driver branches that matter. Empty means all.
+struct GpuScope {
+  std::set<Arch> archs;
+  std::set<int> drivers;
+};
+
+void compare_gpu_side(const Interface& before, const Interface& after, const GpuScope& scope,
+                      const Catalog& catalog, Changes& changes);
+
+}  // namespace cuvet

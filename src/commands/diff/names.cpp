@@ -1,0 +1,89 @@
+#include "commands/diff/names.h"
+
+#include "base/lists.h"
+#include "base/path.h"
+#include "base/text.h"
+
+namespace cuvet {
+namespace {
+
+constexpr std::string_view hex_digits = "0123456789abcdef";
+
+// Where the "-9335f6a2" of a bundled library starts.
+size_t find_wheel_hash(std::string_view stem) {
+  constexpr size_t hash_length = 8;
+  const size_t dash = stem.rfind('-');
+  if (dash == std::string_view::npos) return dash;
+  const size_t end = std::min(stem.find_first_not_of(hex_digits, dash + 1), stem.size());
+  return end - dash - 1 == hash_length ? dash : std::string_view::npos;
+}
+
+// Removes each word that starts with `start`, and the "::" after it.
+void erase_scopes(std::string& name, std::string_view start) {
+  std::string kept;
+  size_t from = 0;
+  for (size_t at = 0; (at = name.find(start, from)) != std::string::npos;) {
+    kept.append(name, from, at - from);
+    for (from = at; from < name.size(); ++from)
+      if (!is_letter(name[from]) && !is_digit(name[from]) && name[from] != '_') break;
+    if (name.compare(from, 2, "::") == 0) from += 2;
+  }
+  name = kept.append(name, from);
+}
+
+}  // namespace
+
+std::string_view mangled_prefix(std::string_view symbol, std::string_view scope) {
+  std::string_view rest = symbol;
+  if (!consume(rest, "_Z")) return "";
+  // A vtable, type information or guard variable of something; a static inside a function.
+  for (const std::string_view special : {"TV", "TI", "TS", "TT", "TC", "GV", "Z", "Z"})
+    consume(rest, special);
+  if (consume(rest, "N"))
+    for (const std::string_view qualifier : {"V", "K", "R", "O"}) consume(rest, qualifier);
+  return consume(rest, scope) ? symbol.substr(0, symbol.size() - rest.size()) : "";
+}
+
+bool is_standard_symbol(std::string_view symbol) {
+  constexpr std::string_view scopes[] = {"St", "Sa", "Sb", "Ss", "Si", "So", "Sd", "9__gnu_cxx"};
+  return any_of(scopes, [&](std::string_view s) { return !mangled_prefix(symbol, s).empty(); });
+}
+
+bool is_template_instance(std::string_view symbol) {
+  const std::string plain = demangle(symbol);
+  const size_t end = std::min(plain.find('('), plain.find("operator"));
+  return plain.find('<') < end;
+}
+
+std::string stable_device_name(const std::string& name) {
+  // A static kernel of relocatable code: __nv_static_NN__HASH_FILE_HASH__Z4fillv.
+  if (name.starts_with("__nv_static_") && contains(name, "__Z"))
+    return stable_device_name(name.substr(name.find("__Z") + 1));
+  constexpr std::string_view unstable[] = {"_INTERNAL_", "_GLOBAL__N_", "CUB_", "THRUST_", "_V_"};
+  if (!name.starts_with("_Z") ||
+      !any_of(unstable, [&](std::string_view part) { return contains(name, part); }))
+    return name;
+  std::string plain = demangle(name);
+  if (plain == name) return name;
+  erase_scopes(plain, "_INTERNAL_");
+  for (const std::string_view start : {"CUB_", "THRUST_", "_V_"})
+    for (const char digit : {'1', '2', '3', '4'}) erase_scopes(plain, std::string(start) + digit);
+  return plain;
+}
+
+std::string unversioned_name(std::string_view path) {
+  std::string_view stem = library_stem(path);
+  for (const std::string_view python_tag : {".cpython-", ".abi3", ".pypy"})
+    stem = stem.substr(0, stem.find(python_tag));
+  stem = stem.substr(0, find_wheel_hash(stem));
+  const size_t dash = stem.rfind('-');
+  if (dash != std::string_view::npos && Version::parse(stem.substr(dash + 1)))
+    stem = stem.substr(0, dash);
+  return std::string(stem);
+}
+
+bool is_bundled_name(std::string_view path) {
+  return find_wheel_hash(library_stem(path)) != std::string_view::npos;
+}
+
+}  // namespace cuvet
