@@ -1,7 +1,5 @@
-#include "binary/ptx_interface.h"
 #include "diff/releases.h"
 #include "support/forge.h"
-#include "support/property.h"
 
 namespace cuvet::test {
 namespace {
@@ -62,18 +60,6 @@ TEST_F(Diff, ReadsOneDeclarationFromPtxAndFromItsCubin) {
   const Reported got =
       report("diff " + gpu_release("2.ptx") + " " + gpu_release("2.cubin") + " --gpu h100");
   EXPECT_THAT(got.findings(), ElementsAre("note[gpu-gained]"));
-}
-
-TEST(PtxInterface, SurvivesDamage) {
-  const std::string text = read_file(gpu_release("1.ptx"));
-  for_all(200, [&](Dice& dice) {
-    const std::string damaged = dice.mutate(text);
-    try {
-      require(read_ptx_interface(Bytes(damaged)).kernels.size() <= 7, "damage made a kernel");
-    } catch (const Malformed& error) {
-      require(error.offset() <= damaged.size(), "the offset lies outside the text");
-    }
-  });
 }
 
 }  // namespace

@@ -51,7 +51,7 @@ constexpr Wording wordings[] = {
      "export only what is public, with -fvisibility=hidden"},
     {&rule::symbol_added, "1 symbol is new.", "{} symbols are new."},
     {&rule::symbol_version_changed, "Symbol versions changed.", "",
-     "Programs linked before stop with \"version `...' not found\" or \"undefined symbol\".",
+     R"(Programs linked before stop with "version `...' not found" or "undefined symbol".)",
      "keep the old version in the version script, beside the new"},
     {&rule::symbol_changed, "1 exported variable changed.", "{} exported variables changed.",
      "Programs linked before use the old size and type.",

@@ -135,8 +135,8 @@ class HostComparer {
   bool has_moved(const Export& symbol) {
     if (dependencies_.empty()) {
       dependencies_.push_back(&after_);
-      for (size_t i = 0; i < dependencies_.size(); ++i)
-        for (const std::string& name : dependencies_[i]->needed)
+      for (size_t done = 0; done < dependencies_.size();)  // It grows on the way.
+        for (const std::string& name : dependencies_[done++]->needed)
           if (const Interface* library = in_release(name)) add_once(dependencies_, library);
     }
     const auto serves = [&](const Export& e) {

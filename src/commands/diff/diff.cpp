@@ -149,8 +149,8 @@ void apply_settings(DiffResult& result) {
 
 std::shared_ptr<const DiffResult> diff(Release before, Release after, DiffOptions options,
                                        const Catalog& catalog) {
-  const auto result =
-      std::make_shared<DiffResult>(std::move(before), std::move(after), std::move(options));
+  const auto result = std::make_shared<DiffResult>(
+      DiffResult{std::move(before), std::move(after), std::move(options)});
   std::optional<Usage> usage;
   if (result->options.users) usage.emplace(*result->options.users, result->before, catalog);
 

@@ -6,7 +6,7 @@
 #include "base/parallel.h"
 #include "base/prose.h"
 #include "base/text.h"
-#include "binary/ptx_interface.h"
+#include "binary/ptx_module.h"
 #include "binary/unpack.h"
 #include "commands/check/check.h"
 #include "commands/diff/names.h"
@@ -51,12 +51,33 @@ bool is_compiler_made(const std::string& variable) {
          !mangled_prefix(variable, "4cuda").empty() || !mangled_prefix(variable, "6thrust").empty();
 }
 
-PtxInterface read_image_interface(const File& file, const Image& image) {
+struct ImageInterface {
+  std::vector<KernelResources> kernels;
+  std::vector<DeviceGlobal> globals;
+};
+
+ImageInterface interface_of_ptx(Bytes text) {
+  const PtxModule module(text);
+  ImageInterface found;
+  for (const PtxFunction& function : module.functions()) {
+    if (!function.is_kernel) continue;
+    found.kernels.push_back(function.declared);
+    found.kernels.back().name = function.name;
+  }
+  for (const PtxVariable& variable : module.variables()) {
+    const bool constant = variable.space == PtxSpace::constant;
+    if (constant || variable.space == PtxSpace::global)
+      found.globals.push_back({std::string(variable.name), variable.size, constant});
+  }
+  return found;
+}
+
+ImageInterface read_image_interface(const File& file, const Image& image) {
   thread_local Unpacker unpacker;
   return unpacker.with(file, image, [&](Bytes bytes) {
-    if (image.is_ptx()) return read_ptx_interface(bytes);
+    if (image.is_ptx()) return interface_of_ptx(bytes);
     const Cubin cubin(bytes);
-    return PtxInterface{read_resources(cubin).kernels, read_device_globals(cubin)};
+    return ImageInterface{read_resources(cubin).kernels, read_device_globals(cubin)};
   });
 }
 
@@ -65,7 +86,7 @@ void list_kernels(const Binary& binary, std::vector<const Image*> images, GpuInt
   const File file = binary.open();
   std::mutex mutex;
   parallel_for(images.size(), [&](size_t i) {
-    PtxInterface found = read_image_interface(file, *images[i]);
+    ImageInterface found = read_image_interface(file, *images[i]);
     for (KernelResources& kernel : found.kernels) kernel.name = stable_device_name(kernel.name);
     for (DeviceGlobal& global : found.globals) global.name = stable_device_name(global.name);
     const std::string target = build_target(*images[i]);

@@ -55,8 +55,9 @@ class ExportReader {
   void finish() {
     const auto identity = [](const Export& e) { return std::tie(e.name, e.version); };
     sort_by(library_.exports, identity);
-    const auto repeats = std::ranges::unique(library_.exports, {}, identity);
-    library_.exports.erase(repeats.begin(), repeats.end());
+    const auto same = [&](const Export& a, const Export& b) { return identity(a) == identity(b); };
+    std::vector<Export>& all = library_.exports;
+    all.erase(std::unique(all.begin(), all.end(), same), all.end());
     if (new_strings_ != old_strings_) library_.string_abi = new_strings_ ? "cxx11" : "pre-cxx11";
   }
 
@@ -146,9 +147,10 @@ void read_host_interface(const Binary& binary, Interface& library) {
 }
 
 std::span<const Export> exports_named(const Interface& library, std::string_view name) {
-  const auto found = std::ranges::equal_range(
-      library.exports, name, {}, [](const Export& e) { return std::string_view(e.name); });
-  return {found.begin(), found.end()};
+  const auto end = library.exports.end();
+  const auto first = std::partition_point(library.exports.begin(), end,
+                                          [&](const Export& e) { return e.name < name; });
+  return {first, std::partition_point(first, end, [&](const Export& e) { return e.name == name; })};
 }
 
 }  // namespace cuvet
