@@ -15,12 +15,12 @@ Value opaque_result(const Opcode& opcode, const Operands& operands, size_t count
 
 bool relation_holds(Relation relation, std::strong_ordering order) {
   switch (relation) {
-    case Relation::equal: return order == 0;
-    case Relation::unequal: return order != 0;
-    case Relation::less: return order < 0;
-    case Relation::at_most: return order <= 0;
-    case Relation::greater: return order > 0;
-    default: return order >= 0;
+    case Relation::equal: return std::is_eq(order);
+    case Relation::unequal: return std::is_neq(order);
+    case Relation::less: return std::is_lt(order);
+    case Relation::at_most: return std::is_lteq(order);
+    case Relation::greater: return std::is_gt(order);
+    default: return std::is_gteq(order);
   }
 }
 
@@ -173,7 +173,7 @@ std::optional<Value> compute(const Opcode& opcode, const Operands& in, size_t co
     case Code::minimum:
     case Code::maximum:
       if (a.symbol != b.symbol) return std::nullopt;
-      return (order_of(a, b, opcode.is_signed) < 0) == (opcode.code == Code::minimum) ? a : b;
+      return std::is_lt(order_of(a, b, opcode.is_signed)) == (opcode.code == Code::minimum) ? a : b;
     case Code::compare: return compare_values(opcode, a, b);
     case Code::opaque: return std::nullopt;
     default: return on_numbers(opcode, in, count);

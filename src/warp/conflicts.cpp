@@ -73,6 +73,7 @@ struct Stretch {
 
 std::vector<Stretch> stretches_of(const SharedArray& array, std::map<uint32_t, Patterns>& sites) {
   std::vector<std::pair<uint32_t, Patterns*>> sorted;
+  sorted.reserve(sites.size());
   for (auto& [site, patterns] : sites) sorted.emplace_back(site, &patterns);
   sort_by(sorted, [](const auto& entry) { return entry.second->low; });
   std::vector<Stretch> stretches;

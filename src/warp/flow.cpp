@@ -10,6 +10,7 @@ namespace cuvet::warp {
 namespace {
 
 constexpr size_t deepest_loop = 64;
+constexpr size_t most_rejoin_steps = 100'000'000;
 
 std::vector<FlowBlock> split_blocks(const Program& program) {
   const auto ends_block = [](const Op& op) {
@@ -145,6 +146,7 @@ void find_rejoins(Program& program) {
         onward[latch].push_back(next);
     }
   }
+  size_t steps = 0;
   for (uint32_t i = end; i-- > 0;) {
     FlowBlock& block = blocks[i];
     const bool traps = !block.is_latch && program.ops[block.end_op - 1].opcode.code == Code::trap;
@@ -153,6 +155,7 @@ void find_rejoins(Program& program) {
       if (blocks[next].rejoin == none) continue;
       if (block.rejoin == none) block.rejoin = next;
       while (next != block.rejoin) {
+        if (++steps > most_rejoin_steps) throw Error("its branches are too tangled to follow");
         uint32_t& earlier = next < block.rejoin ? next : block.rejoin;
         earlier = blocks[earlier].rejoin;
       }

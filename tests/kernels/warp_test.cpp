@@ -185,9 +185,10 @@ TEST(Warp, AConflictAmongLanesThatMayBeIdleIsNotClaimed) {
 
 TEST(Warp, WhatFollowsALongLoopIsStillReached) {
   for (const std::string end : {"%n", "2000000000"}) {
-    const auto profile =
-        run_warp("mov.u32 %r1, 0; again: add.u32 %r1, %r1, 32; setp.ne.u32 %p0, %r1, " + end +
-                 "; @%p0 bra again; mad.lo.u32 %r0, %t, 4, %r1;" + load_word);
+    const auto profile = run_warp(
+        fmt::format("mov.u32 %r1, 0; again: add.u32 %r1, %r1, 32; setp.ne.u32 %p0, %r1, {};"
+                    "@%p0 bra again; mad.lo.u32 %r0, %t, 4, %r1; {}",
+                    end, load_word));
     EXPECT_EQ(profile.accesses.at(0).excess(), 4) << end;
     EXPECT_EQ(profile.run.loops_cut, end != "%n");
   }

@@ -169,7 +169,8 @@ void sort_cases(std::vector<KernelCase>& cases, KernelOrder order) {
 
 std::shared_ptr<const KernelsResult> kernels(Inventories inventories, KernelsOptions options,
                                              const Catalog& catalog) {
-  const auto result = std::make_shared<KernelsResult>(std::move(options), std::move(inventories));
+  const auto result =
+      std::make_shared<KernelsResult>(KernelsResult{std::move(options), std::move(inventories)});
   const std::vector<const Binary*> binaries = all_binaries(result->inventories);
   result->files.resize(binaries.size());
   parallel_for(binaries.size(), [&](size_t i) {
