@@ -34,11 +34,7 @@ target_link_libraries(cuvet_base PUBLIC cuvet_third_party)
 cuvet_embed(cuvet_platform embedded_tables
             data/architectures.toml data/toolkits.toml data/gpus.toml data/errors.toml
             data/components.toml data/loading.toml data/driver_calls.toml data/frameworks.toml)
-
-file(GLOB command_settings CONFIGURE_DEPENDS cmake/commands/*.cmake)
-foreach(settings ${command_settings})
-  include(${settings})
-endforeach()
+cuvet_embed(cuvet_host embedded_host_tables data/messages.toml data/xids.toml data/chips.toml)
 
 add_executable(cuvet src/main.cpp)
 target_link_libraries(cuvet PRIVATE cuvet_cli)

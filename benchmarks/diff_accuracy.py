@@ -12,10 +12,10 @@ import re
 import subprocess
 import sys
 import tempfile
+import tomllib
 from collections import Counter
 from pathlib import Path
 
-import tomllib
 from measure import CUVET
 
 PAIRS = Path(__file__).resolve().parents[1] / "tests" / "diff" / "pairs.toml"

@@ -18,7 +18,9 @@ def main() -> None:
             # Each run writes to a new name, so that none pays for removing the last one's output.
             output = f"{shlex.quote(folder)}/$$"
             copy = measure(["sh", "-c", f'exec cp -a "$0" {output}', source], runs=2)
-            slim = measure(["sh", "-c", f'exec "$1" slim "$0" --gpu h100 --to {output}', source, CUVET], runs=2)
+            slim = measure(
+                ["sh", "-c", f'exec "$1" slim "$0" --gpu h100 --to {output}', source, CUVET], runs=2
+            )
             compare(source, "cp -a", copy, slim)
 
 

@@ -112,7 +112,11 @@ def training() -> list[Tensor]:
 
 def main() -> None:
     torch.backends.cudnn.deterministic = True
-    backends = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.CUDNN_ATTENTION]
+    backends = [
+        SDPBackend.FLASH_ATTENTION,
+        SDPBackend.EFFICIENT_ATTENTION,
+        SDPBackend.CUDNN_ATTENTION,
+    ]
     jobs: dict[str, Callable[[], list[Tensor]]] = {
         **{f"matmul {dtype}": partial(matmul, dtype) for dtype in FLOATS},
         "matmul tf32": partial(matmul, torch.float32, tf32=True),

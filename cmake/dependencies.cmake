@@ -8,7 +8,7 @@ add_library(cuvet_third_party STATIC ${CMAKE_CURRENT_LIST_DIR}/third_party.cpp)
 target_compile_definitions(cuvet_third_party PUBLIC TOML_HEADER_ONLY=0 TOML_ENABLE_FORMATTERS=0)
 target_link_libraries(cuvet_third_party PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
-foreach(name archive nettle lzma bz2 z zstd lz4)
+foreach(name dw elf re2 archive nettle deflate lzma bz2 z zstd lz4)
   find_library(CUVET_LIB_${name} lib${name}.a REQUIRED)
   target_link_libraries(cuvet_third_party PUBLIC ${CUVET_LIB_${name}})
 endforeach()

@@ -12,10 +12,6 @@ function(cuvet_floor level)
   foreach(folder ${ARGN})
     set(target cuvet_${folder})
     file(GLOB_RECURSE files CONFIGURE_DEPENDS src/${folder}/*.cpp src/${folder}/*.h)
-    if(NOT files)
-      add_library(${target} INTERFACE)
-      continue()
-    endif()
     add_custom_command(
       OUTPUT ${folder}.floor
       COMMAND ${CMAKE_COMMAND} "-DALLOWED=${folder};${below}" "-DFILES=${files}"

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/mman.h>
+
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -84,11 +86,21 @@ class Buffer {
       data_.reset();
       data_ = std::make_unique_for_overwrite<char[]>(size);
       capacity_ = size;
+      ask_for_huge_pages();
     }
     return data_.get();
   }
 
  private:
+  // Filling a large buffer otherwise spends much of its time on page faults.
+  void ask_for_huge_pages() {
+    constexpr uint64_t page = 2 * mib;
+    if (capacity_ < 4 * page) return;
+    const auto address = reinterpret_cast<uintptr_t>(data_.get());
+    const uint64_t skipped = round_up(address, page) - address;
+    ::madvise(data_.get() + skipped, (capacity_ - skipped) / page * page, MADV_HUGEPAGE);
+  }
+
   std::unique_ptr<char[]> data_;
   uint64_t capacity_ = 0;
 };

@@ -62,7 +62,7 @@ Command add_check(CLI::App& app) {
       ->add_flag("--verify", flags->options.verify,
                  "Have this machine's driver load each fatbin, and compare")
       ->configurable(false)
-      ->excludes("--gpu", "--driver");
+      ->excludes("--gpu", "--driver", "--target");
   return {command, [flags](const Session& session) { return run_check(*flags, session); }};
 }
 

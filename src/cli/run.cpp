@@ -34,18 +34,9 @@ int parse_and_run(int argc, char** argv) {
   app.require_subcommand(1);
   app.get_formatter()->column_width(34);
 
-  const std::vector<Command> commands {
-    add_check(app), add_inspect(app),
-#if __has_include("cli/kernels.cpp")
-        add_kernels(app),
-#endif
-#if __has_include("cli/diff.cpp")
-        add_diff(app),
-#endif
-#if __has_include("cli/doctor.cpp")
-        add_doctor(app),
-#endif
-        add_slim(app), add_pin(app), add_gpus(app), add_frameworks(app), add_explain(app),
+  const std::vector<Command> commands{
+      add_check(app), add_inspect(app), add_kernels(app), add_diff(app),       add_doctor(app),
+      add_slim(app),  add_pin(app),     add_gpus(app),    add_frameworks(app), add_explain(app),
   };
   Session session;
   for (const Command& command : commands) session.add_flags(*command.flags);

@@ -27,7 +27,7 @@ void group_by_shape(const Binary& binary, Fatbin::Role role, std::deque<ModuleGr
 // A fatbin's images define the same functions, except that some may be compiled to nothing. So
 // try the smallest, and if that is empty, the largest.
 std::vector<Function> functions_of(const File& file, const Fatbin& fatbin) {
-  const std::vector<Function> some_unknown(1);
+  std::vector<Function> some_unknown(1);
   auto images = filtered(fatbin.images, &Image::readable);
   sort_by(images, &Image::size);
   try {

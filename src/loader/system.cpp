@@ -37,8 +37,8 @@ const auto& remembered(Map& memory, const typename Map::key_type& key, const Bin
 
 }  // namespace
 
-System::System(const Inventory& inventory, const Variables& overrides, const Catalog& catalog)
-    : inventory_(inventory), software_(catalog.software()), variables_(overrides) {
+System::System(const Inventory& inventory, Variables overrides, const Catalog& catalog)
+    : inventory_(inventory), software_(catalog.software()), variables_(std::move(overrides)) {
   variables_.insert(input().variables.begin(), input().variables.end());
   if (input().kind == Input::Kind::host)
     for (const char* name : {"LD_LIBRARY_PATH", "LD_PRELOAD"})

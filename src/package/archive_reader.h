@@ -2,6 +2,7 @@
 
 #include <clocale>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "base/file.h"

@@ -72,7 +72,7 @@ void Software::add(const TomlRow& document) {
   append(plugin_hosts_, map_to(document.list<TomlRow>("plugin_host"), read_plugin_host));
   append(releases_, map_to(document.list<TomlRow>("release"), read_release));
   for (const TomlRow& row : document.list<TomlRow>("driver_calls")) {
-    const std::string names = row.need<std::string>("names");
+    const auto names = row.need<std::string>("names");
     const auto cuda = row.need<Version>("cuda");
     for (const std::string_view name : split(names, " \n")) driver_calls_[std::string(name)] = cuda;
   }

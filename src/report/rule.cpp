@@ -4,17 +4,11 @@
 #include "base/text.h"
 #include "report/rules/coverage.h"
 #include "report/rules/deploy.h"
-#include "report/rules/input.h"
-#include "report/rules/loader.h"
-#if __has_include("report/rules/kernel.h")
-#include "report/rules/kernel.h"
-#endif
-#if __has_include("report/rules/diff.h")
 #include "report/rules/diff.h"
-#endif
-#if __has_include("report/rules/host.h")
 #include "report/rules/host.h"
-#endif
+#include "report/rules/input.h"
+#include "report/rules/kernel.h"
+#include "report/rules/loader.h"
 
 namespace cuvet {
 
@@ -25,19 +19,13 @@ std::string_view to_string(Severity severity) {
 
 std::span<const RuleFamily> rule_families() {
   static constexpr RuleFamily families[] = {
-    {"Inputs", rule::input_rules},
-    {"GPU code and drivers", rule::coverage_rules},
-    {"Libraries and environments", rule::loader_rules},
-    {"Slimming and pinning", rule::deploy_rules},
-#if __has_include("report/rules/kernel.h")
-    {"Kernels", rule::kernel_rules},
-#endif
-#if __has_include("report/rules/diff.h")
-    {"Changes between releases", rule::diff_rules},
-#endif
-#if __has_include("report/rules/host.h")
-    {"Driver hosts", rule::host_rules},
-#endif
+      {"Inputs", rule::input_rules},
+      {"GPU code and drivers", rule::coverage_rules},
+      {"Libraries and environments", rule::loader_rules},
+      {"Slimming and pinning", rule::deploy_rules},
+      {"Kernels", rule::kernel_rules},
+      {"Changes between releases", rule::diff_rules},
+      {"Driver hosts", rule::host_rules},
   };
   return families;
 }

@@ -86,7 +86,7 @@ std::string first_driver_advice(const CaseGroup& group, const Catalog& catalog, 
 Finding runtime_too_new(const CaseGroup& group, const Catalog& catalog) {
   constexpr int insufficient_driver = 35;
   const Version runtime = *group.cases[0]->subject->binary.contents.runtime->version;
-  Finding finding = group.start(rule::runtime_too_new);
+  Finding finding = group.start(rule::driver_too_old_for_cuda);
   finding.message = fmt::format(
       "{} the CUDA {} runtime, which is too new for {}. The first CUDA call fails with {}.",
       group.who("uses", "use"), runtime.major, group.driver_names(),

@@ -20,7 +20,7 @@ Finding& Fault::blame(const Binary& file, const Launch& launch) {
 Fault& Faults::add(const Rule& rule, Severity severity, const std::string& cause,
                    const std::function<void(Fault&)>& describe) {
   const auto [entry, is_new] = index_.emplace(std::tuple(&rule, severity, cause), faults_.size());
-  if (is_new) describe(faults_.emplace_back(Finding{&rule, severity}));
+  if (is_new) describe(faults_.emplace_back(Fault{{&rule, severity}}));
   return faults_[entry->second];
 }
 

@@ -9,7 +9,7 @@ namespace cuvet {
 
 std::string release_for_library(const Software& software, const Launch& launch,
                                 std::string_view soname) {
-  const std::string advice = fmt::format("use a build for {}", soname);
+  std::string advice = fmt::format("use a build for {}", soname);
   const std::string_view stem = library_stem(soname);
   const auto version =
       Version::parse_prefix(soname.substr(std::min(soname.size(), stem.size() + 4)));

@@ -24,7 +24,8 @@ Finding driver_mismatch(const std::vector<Target>& targets, bool too_old) {
     limits.push_back(fmt::format("{}{}{}", limit, too_old ? " or later" : "",
                                  gpus.size() > 1 ? " for " + gpu.name : ""));
   }
-  return {.rule = too_old ? &rule::driver_too_old : &rule::driver_too_new,
+  return {.rule = too_old ? &rule::gpu_too_new : &rule::gpu_too_old,
+          .severity = Severity::note,
           .targets = map_to(targets, &Target::label),
           .message = joined(sentences, " "),
           .fix = "use driver " + listed(limits)};

@@ -43,22 +43,22 @@ TEST_F(Check, NamesTheOldestDriverThatWouldDo) {
 TEST_F(Check, FindsARuntimeThatIsTooNewStaticOrShared) {
   const Reported linked_in = report("check " + saxpy + " --gpu h100 --driver 470,520,580");
   EXPECT_THAT(linked_in.verdicts(), ElementsAre("unsupported", "fails", "runs"));
-  EXPECT_THAT(linked_in.faults(), ElementsAre("error[runtime-too-new]"));
-  EXPECT_THAT(linked_in.message("runtime-too-new"), HasSubstr("error 35"));
+  EXPECT_THAT(linked_in.faults(), ElementsAre("error[driver-too-old-for-cuda]"));
+  EXPECT_THAT(linked_in.message("driver-too-old-for-cuda"), HasSubstr("error 35"));
 
   must(
       "echo 'int f;' >f.c; gcc -shared f.c -o libcudart.so.13 -Wl,-soname,libcudart.so.13\n"
       "gcc -shared f.c -o user.so -Wl,--no-as-needed,-rpath,'$ORIGIN' libcudart.so.13");
-  EXPECT_THAT(report("check user.so --gpu h100 --driver 575").fix("runtime-too-new"),
+  EXPECT_THAT(report("check user.so --gpu h100 --driver 575").fix("driver-too-old-for-cuda"),
               HasSubstr("driver 580 or later"));
 }
 
 TEST_F(Check, AnUnsupportedPairIsAnErrorOnlyIfAllAre) {
   write("lib.so", forge_library({"70 100 ptx100"}));
   EXPECT_THAT(report("check lib.so --gpu v100,rubin --driver 580").findings(),
-              ElementsAre("note[driver-too-old]"));
+              ElementsAre("note[gpu-too-new]"));
   EXPECT_THAT(report("check lib.so --gpu v100,rubin --driver 590").findings(),
-              ElementsAre("error[driver-too-old]", "error[driver-too-new]"));
+              ElementsAre("error[gpu-too-new]", "error[gpu-too-old]"));
 }
 
 TEST_F(Check, FollowsTheJitVariables) {

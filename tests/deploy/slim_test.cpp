@@ -91,8 +91,7 @@ TEST_F(Slim, KeepsExactlyWhatTheDriverWouldChooseInOrder) {
                        dice.pick<std::string>({"h100", "b300", "rtx5090"})};
     must("cuvet slim full.so --to slim.so --gpu " + joined(gpus, ","));
     const std::string extract =
-        "rm -rf {0}; cuvet inspect {0}.so --extract {0} {1} >/dev/null; cd {0}
-        "
+        "rm -rf {0}; cuvet inspect {0}.so --extract {0} {1} >/dev/null; cd {0}\n"
         "for kind in cubin ptx; do ls -v | grep $kind$ | xargs -r cksum | cut -d' ' -f1; done";
     require(must(fmt::format(fmt::runtime(extract), "full", "--gpu " + joined(gpus, ","))) ==
                 must(fmt::format(fmt::runtime(extract), "slim", "")),

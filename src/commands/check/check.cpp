@@ -131,7 +131,8 @@ std::vector<Finding> explain_verdicts(const CheckResult& result, const Catalog& 
 
 std::shared_ptr<const CheckResult> check(Inventories inventories, CheckOptions options,
                                          const Catalog& catalog) {
-  const auto result = std::make_shared<CheckResult>(std::move(options), std::move(inventories));
+  const auto result =
+      std::make_shared<CheckResult>(CheckResult{std::move(options), std::move(inventories)});
   for (const auto& inventory : result->inventories) {
     result->installs.emplace_back(*inventory, result->options.variables, catalog);
     result->assessments.emplace_back(result->installs.back(), catalog);

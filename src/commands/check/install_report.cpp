@@ -19,7 +19,7 @@ struct StackRow {
 // the whole version: another copy than the packaged one may be the one loaded.
 std::string version_of(const Component& component, const Binary* library, const Install& install) {
   const std::string_view name = library != nullptr ? file_name(library->real_path) : "";
-  const std::string from_name(name.substr(std::min(name.size(), library_stem(name).size() + 4)));
+  std::string from_name(name.substr(std::min(name.size(), library_stem(name).size() + 4)));
   if (library != nullptr &&
       (library->outside || (!component.framework && contains(from_name, "."))))
     return from_name;

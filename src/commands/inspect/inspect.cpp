@@ -81,7 +81,8 @@ void extract_all(InspectResult& result) {
 }  // namespace
 
 std::shared_ptr<const InspectResult> inspect(Inventories inventories, InspectOptions options) {
-  const auto result = std::make_shared<InspectResult>(std::move(options), std::move(inventories));
+  const auto result =
+      std::make_shared<InspectResult>(InspectResult{std::move(options), std::move(inventories)});
   result->findings = input_findings(result->inventories);
   if (!result->options.extract_to.empty()) extract_all(*result);
   return result;

@@ -147,7 +147,7 @@ Choice choose_images(const Binary& binary, const File& file, const SlimPolicy& p
   const Chooser chooser(binary, policy, catalog);
   Choice choice;
   for (const Fatbin& fatbin : binary.contents.fatbins) {
-    Cut& cut = choice.cuts.emplace_back(&fatbin);
+    Cut& cut = choice.cuts.emplace_back(Cut{&fatbin});
     for (const Image& image : fatbin.images) {
       if (!chooser.keeps(fatbin, image)) continue;
       cut.kept.push_back(image);

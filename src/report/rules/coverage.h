@@ -5,16 +5,16 @@
 
 namespace cuvet::rule {
 
-inline constexpr Rule driver_too_old{
-    "driver-too-old", Severity::note, "The driver is older than the GPU.",
+inline constexpr Rule gpu_too_new{
+    "gpu-too-new", Severity::error, "The driver is older than the GPU.",
     "Each GPU has a first driver branch, and an older driver does not recognise it. No software "
-    "runs on such a pair. It is an error if no target is left to judge.",
+    "runs on such a pair. In `check` it is a note while another target is left to judge.",
     "Use the branch that the finding names, or a later one."};
 
-inline constexpr Rule driver_too_new{
-    "driver-too-new", Severity::note, "The driver has dropped the GPU.",
-    "Branch 470 is the last for Kepler, and 580 the last for Maxwell, Pascal and Volta. It is an "
-    "error if no target is left to judge.",
+inline constexpr Rule gpu_too_old{
+    "gpu-too-old", Severity::error, "The driver has dropped the GPU.",
+    "Branch 470 is the last for Kepler, and 580 the last for Maxwell, Pascal and Volta. In `check` "
+    "it is a note while another target is left to judge.",
     "Stay on the last branch that supports the GPU."};
 
 inline constexpr Rule unknown_target{
@@ -23,11 +23,13 @@ inline constexpr Rule unknown_target{
     "something that NVIDIA does not promise, such as a Jetson part running a desktop cubin.",
     "Upgrade cuvet, add the facts with `--data`, or run `cuvet check --verify` on that machine."};
 
-inline constexpr Rule runtime_too_new{
-    "runtime-too-new", Severity::error, "The CUDA runtime is too new for the driver (error 35).",
+inline constexpr Rule driver_too_old_for_cuda{
+    "driver-too-old-for-cuda", Severity::error,
+    "The CUDA runtime is too new for the driver (error 35).",
     "A runtime starts on any driver of its own major version or later: CUDA 11 needs driver 450, "
     "CUDA 12 needs 525 and CUDA 13 needs 580. On an older one the first CUDA call fails. A runtime "
-    "that nvcc linked statically counts too, though `ldd` does not show it.",
+    "that nvcc linked statically counts too, though `ldd` does not show it. A program that finds "
+    "no driver at all gives the same error.",
     "Upgrade the driver, or use a build for the CUDA version that the driver has."};
 
 inline constexpr Rule no_kernel_image{
@@ -100,8 +102,8 @@ inline constexpr Rule prediction_differs{
     "Look up the driver's error with `cuvet explain NUMBER`, and report the file if it is sound."};
 
 inline constexpr const Rule* coverage_rules[] = {
-    &driver_too_old,   &driver_too_new, &unknown_target, &runtime_too_new,   &no_kernel_image,
-    &ptx_too_new,      &jit_disabled,   &image_too_new,  &unknown_image,     &needs_jit,
-    &unusable_modules, &stub_kernels,   &no_forward_ptx, &prediction_differs};
+    &gpu_too_new,      &gpu_too_old,  &unknown_target, &driver_too_old_for_cuda, &no_kernel_image,
+    &ptx_too_new,      &jit_disabled, &image_too_new,  &unknown_image,           &needs_jit,
+    &unusable_modules, &stub_kernels, &no_forward_ptx, &prediction_differs};
 
 }  // namespace cuvet::rule

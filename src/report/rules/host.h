@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/rule.h"
+#include "report/rules/coverage.h"
 
 namespace cuvet::rule {
 
@@ -74,15 +75,6 @@ inline constexpr Rule proprietary_module_required{
     "The open module runs on the GSP, a processor that GPUs have had since Turing.",
     "Install the proprietary flavour, of branch 580 or older."};
 
-inline constexpr Rule gpu_too_new{
-    "gpu-too-new", Severity::error, "The host's driver does not know its GPU.",
-    "The GPU came out after that release of the driver.", "Install a newer driver."};
-
-inline constexpr Rule gpu_too_old{
-    "gpu-too-old", Severity::error, "The host's driver has dropped its GPU.",
-    "Branch 390 is the last for Fermi, 470 for Kepler, and 580 for Maxwell, Pascal and Volta.",
-    "Install the last branch for the GPU, and keep the packages on it."};
-
 inline constexpr Rule bar_assignment_failed{
     "bar-assignment-failed", Severity::error, "The GPU was given no address space.",
     "A GPU's memory window (BAR) can be larger than all the space that the firmware or hypervisor "
@@ -137,14 +129,6 @@ inline constexpr Rule suspend_resume_uvm{
     "suspend-resume-uvm", Severity::error, "CUDA is broken after a suspend (error 999).",
     "nvidia_uvm is left in a bad state if the machine sleeps while a program uses the GPU.",
     "Stop all CUDA programs and load nvidia_uvm again. Enable the driver's suspend services."};
-
-inline constexpr Rule driver_too_old_for_cuda{
-    "driver-too-old-for-cuda", Severity::error,
-    "A program refused the driver as too old (error 35).",
-    "Its CUDA is of a later major version than the driver's, or its image demands a later one. "
-    "`cuvet check` foresees this as `runtime-too-new`. A program that finds no driver at all gives "
-    "the same error.",
-    "Upgrade the driver, or use a build for the older CUDA."};
 
 inline constexpr Rule gpus_hidden{
     "gpus-hidden", Severity::error, "CUDA_VISIBLE_DEVICES hides every GPU (error 100).",
@@ -312,8 +296,6 @@ inline constexpr const Rule* host_rules[] = {&kernel_headers_missing,
                                              &vfio_bound,
                                              &open_module_required,
                                              &proprietary_module_required,
-                                             &gpu_too_new,
-                                             &gpu_too_old,
                                              &bar_assignment_failed,
                                              &no_irq,
                                              &power_cable_missing,
@@ -323,7 +305,6 @@ inline constexpr const Rule* host_rules[] = {&kernel_headers_missing,
                                              &libcuda_missing,
                                              &uvm_missing,
                                              &suspend_resume_uvm,
-                                             &driver_too_old_for_cuda,
                                              &gpus_hidden,
                                              &fabric_manager_not_running,
                                              &fabric_manager_mismatch,
