@@ -35,7 +35,7 @@ TEST_F(Session, DefaultsComeFromTheNearestConfigAndFlagsWin) {
 }
 
 TEST_F(Session, AConfigSavedOnWindowsReadsTheSame) {
-  must("printf 'gpu = \"a100\"\\r\\nstrict = true\\r\\n' | iconv -t UTF-16 >cuvet.toml");
+  must(R"(printf 'gpu = "a100"\r\nstrict = true\r\n' | iconv -t UTF-16 >cuvet.toml)");
   EXPECT_THAT(report("check lib").verdicts(), ElementsAre("runs"));
 }
 

@@ -45,7 +45,7 @@ TEST_F(Slim, EveryLinkersOutputShrinksAndStillLoadsAlsoAfterStripAndPatchelf) {
          {"-shared", "-pie", "-no-pie", "-shared -Wl,--build-id=none,--hash-style=both",
           "-pie -Wl,-z,pack-relative-relocs"}) {
       if (linker == "gold" && kind.ends_with("relocs")) continue;
-      SCOPED_TRACE(linker + " " + kind);
+      SCOPED_TRACE(fmt::format("{} {}", linker, kind));
       must(
           fmt::format("g++ -fuse-ld={} {} first.o second.o registrar.o main.o -o full; cuvet slim "
                       "full --gpu h100 --to slim",
@@ -189,7 +189,7 @@ TEST_F(Slim, KeepsModesAndLinksAndNeverWritesThroughAHardLink) {
 
   must("cuvet slim env --gpu h100 --to copy; cuvet slim env --gpu h100 --in-place");
   for (const std::string folder : {"copy", "env"}) {
-    EXPECT_EQ(must("cd " + folder + describe), expected);
+    EXPECT_EQ(must(fmt::format("cd {}{}", folder, describe)), expected);
     EXPECT_EQ(images(folder + "/twin.so"), "cubin sm_90; cubin sm_90");
   }
   EXPECT_EQ(read("cache.so"), original);

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "base/lists.h"
 #include "base/text.h"
 #include "host/machine/survey.h"

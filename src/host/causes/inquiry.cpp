@@ -16,7 +16,7 @@ constexpr size_t most_quotes = 6;
 std::string quote_clue(const Clue& clue) {
   static const RE2 uuid("GPU-[0-9a-fA-F-]{8,}", RE2::Latin1);
   static const RE2 home("/(home|Users)/[^/\\s]+", RE2::Latin1);
-  static const RE2 json_tail("\",\\s*\"\\w+\":.*|\"}$", RE2::Latin1);
+  static const RE2 json_tail(R"(",\s*"\w+":.*|"}$)", RE2::Latin1);
   std::string text;
   for (const std::string_view word : split(clue.text, " \t\n\f")) text.append(word).append(" ");
   text = trim(text);
