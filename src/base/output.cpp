@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
 #include <filesystem>
 
 #include "base/path.h"
@@ -137,6 +138,11 @@ void write_file(const std::string& path, std::string_view data) {
   AtomicFile file(unresolved ? path : real, exists ? std::optional(status.st_mode) : std::nullopt);
   file.write(data);
   file.commit();
+}
+
+std::string scratch_folder() {
+  const char* folder = std::getenv("TMPDIR");
+  return folder != nullptr && *folder != '\0' ? folder : "/tmp";
 }
 
 void make_folders(const std::string& path) {

@@ -64,6 +64,9 @@ class AtomicFile {
 // directly if it is a device or a pipe.
 void write_file(const std::string& path, std::string_view data);
 
+// $TMPDIR, or else /tmp.
+std::string scratch_folder();
+
 // Makes a folder and its parents. The Error names it.
 void make_folders(const std::string& path);
 

@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "base/lists.h"
+#include "base/output.h"
 #include "base/path.h"
 #include "base/text.h"
 
@@ -95,8 +96,7 @@ Finished run_program(const std::vector<std::string>& arguments,
 }
 
 TemporaryFolder::TemporaryFolder() {
-  const char* chosen = std::getenv("TMPDIR");
-  const std::string parent = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+  const std::string parent = scratch_folder();
   path_ = join_path(parent, "cuvet-XXXXXX");
   if (::mkdtemp(path_.data()) == nullptr)
     throw Error("cannot make a temporary folder in {}: {}", parent, errno_text());

@@ -10,11 +10,6 @@
 namespace cuvet {
 namespace {
 
-std::string scratch_folder() {
-  const char* folder = std::getenv("TMPDIR");
-  return folder != nullptr && *folder != '\0' ? folder : "/tmp";
-}
-
 Descriptor open_unnamed() {
   Descriptor descriptor(::open(scratch_folder().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
   if (descriptor) return descriptor;

@@ -9,11 +9,9 @@ namespace cuvet {
 namespace {
 
 std::optional<Finding> nothing_for_a_gpu(const Inventory& inventory, const Root& root) {
-  const auto inside = filtered(inventory.binaries(), [&](const Binary* binary) {
-    return binary->contents.format != Format::other || binary->problem;
-  });
   size_t count = 0;
-  for (const Binary* binary : inside) {
+  for (const Binary* binary : inventory.binaries()) {
+    if (binary->contents.format == Format::other && !binary->problem) continue;
     if (!any_of(binary->names, [&](const auto& name) { return is_within(name, root.path); }))
       continue;
     if (binary->problem || !binary->contents.fatbins.empty()) return std::nullopt;
