@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(cuvet VERSION 0.1.0 LANGUAGES C CXX)
 
-option(CUVET_TESTS "Build the tests (target cuvet_tests)" ON)
+option(CUVET_TESTS "Build the tests (target cuvet_tests)" OFF)
 option(CUVET_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
