@@ -7,6 +7,18 @@
 set(CUVET_COMMON_HEADERS <algorithm> <filesystem> <functional> <map> <memory> <mutex> <optional>
     <set> <span> <string> <unordered_map> <variant> <vector> <fmt/format.h>)
 
+# A unit is up to ten files of one subfolder, so that a new file disturbs only its neighbours.
+function(cuvet_group_in_units)
+  list(FILTER ARGN INCLUDE REGEX "\\.cpp$")
+  foreach(file ${ARGN})
+    cmake_path(GET file PARENT_PATH folder)
+    cmake_path(GET folder FILENAME name)
+    math(EXPR unit "(0${seen_in_${name}}) / 10")
+    math(EXPR seen_in_${name} "0${seen_in_${name}} + 1")
+    set_source_files_properties(${file} PROPERTIES UNITY_GROUP ${name}_${unit})
+  endforeach()
+endfunction()
+
 function(cuvet_floor level)
   set(below ${CUVET_FOLDERS})
   foreach(folder ${ARGN})
@@ -26,7 +38,8 @@ function(cuvet_floor level)
     target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/src)
     list(TRANSFORM below PREPEND cuvet_ OUTPUT_VARIABLE links)
     target_link_libraries(${target} PUBLIC ${links})
-    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
+    cuvet_group_in_units(${files})
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
     if(level EQUAL 0)
       target_precompile_headers(${target} PRIVATE ${CUVET_COMMON_HEADERS})
     else()
