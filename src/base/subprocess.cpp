@@ -38,6 +38,8 @@ class CapturedStream {
   Descriptor descriptor_;
 };
 
+}  // namespace
+
 std::vector<char*> as_c_list(const std::vector<std::string>& words) {
   auto list = map_to(words, [](const std::string& w) { return const_cast<char*>(w.c_str()); });
   list.push_back(nullptr);
@@ -54,8 +56,6 @@ std::vector<std::string> environment_with(const std::vector<std::string>& settin
   }
   return all;
 }
-
-}  // namespace
 
 std::optional<std::string> find_program(std::string_view name) {
   const auto runnable = [](const std::string& path) {

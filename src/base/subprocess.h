@@ -24,6 +24,12 @@ std::optional<std::string> find_program(std::string_view name);
 Finished run_program(const std::vector<std::string>& arguments,
                      const std::vector<std::string>& settings = {});
 
+// This process's environment with `settings` over it.
+std::vector<std::string> environment_with(const std::vector<std::string>& settings);
+
+// As exec takes arguments and environments. It points into `words`.
+std::vector<char*> as_c_list(const std::vector<std::string>& words);
+
 // A private folder under $TMPDIR for a program's files. It is removed with all that it holds.
 class TemporaryFolder {
  public:

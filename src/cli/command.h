@@ -28,6 +28,10 @@ Command add_slim(CLI::App& app);
 Command add_pin(CLI::App& app);
 Command add_frameworks(CLI::App& app);
 Command add_explain(CLI::App& app);
+Command add_summarize(CLI::App& app);
+Command add_bench(CLI::App& app);
+Command add_watch(CLI::App& app);
+Command add_trace(CLI::App& app);
 
 // A flag that may be repeated, and takes one value each time.
 inline CLI::Option* add_repeatable(CLI::App& flags, const std::string& name,

@@ -35,8 +35,19 @@ int parse_and_run(int argc, char** argv) {
   app.get_formatter()->column_width(34);
 
   const std::vector<Command> commands{
-      add_check(app), add_inspect(app), add_kernels(app), add_diff(app),       add_doctor(app),
-      add_slim(app),  add_pin(app),     add_gpus(app),    add_frameworks(app), add_explain(app),
+      // From files.
+      add_check(app),
+      add_inspect(app),
+      add_kernels(app),
+      add_diff(app),
+      add_slim(app),
+      add_pin(app),
+      // From a machine.
+      add_doctor(app),
+      // From the tables.
+      add_gpus(app),
+      add_frameworks(app),
+      add_explain(app),
   };
   Session session;
   for (const Command& command : commands) session.add_flags(*command.flags);

@@ -17,10 +17,10 @@ std::string_view environment_value(const char* name) {
   return value != nullptr ? value : "";
 }
 
-size_t terminal_width() {
+size_t terminal_width(int stream) {
   constexpr size_t widest_prose = 110;
   winsize size{};
-  if (::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0) return 0;
+  if (::ioctl(stream, TIOCGWINSZ, &size) != 0) return 0;
   return std::min<size_t>(size.ws_col, widest_prose);
 }
 
@@ -66,24 +66,25 @@ const Catalog& Session::catalog() const {
   return catalog_.get([&] { return Catalog::load(data_files); });
 }
 
-void Session::write(std::string_view text) const {
+void Session::write(std::string_view text, int stream) const {
   if (!output.empty() && output != "-") return write_file(output, text);
   try {
-    write_fully(STDOUT_FILENO, text);
+    write_fully(stream, text);
   } catch (const Error& error) {
-    throw Error("cannot write to standard output: {}", error.what());
+    throw Error("cannot write to standard {}: {}", stream == STDOUT_FILENO ? "output" : "error",
+                error.what());
   }
 }
 
-std::string Session::render(const Report& report) const {
+std::string Session::render(const Report& report, int stream) const {
   if (format == "json") return print_json(report);
   if (format == "sarif") return print_sarif(report);
   if (format == "markdown") return print_markdown(report);
-  const bool terminal = output.empty() && ::isatty(STDOUT_FILENO) != 0;
+  const bool terminal = output.empty() && ::isatty(stream) != 0;
   const bool wanted = environment_value("NO_COLOR").empty() && environment_value("TERM") != "dumb";
   return print_text(report,
                     {.colour = colour == "always" || (colour == "auto" && terminal && wanted),
-                     .width = terminal ? terminal_width() : 0});
+                     .width = terminal ? terminal_width(stream) : 0});
 }
 
 int Session::report(const std::function<Report(const Session&)>& run) const {
@@ -92,7 +93,9 @@ int Session::report(const std::function<Report(const Session&)>& run) const {
   Report report = run(*this);
   drop_ignored(report.findings, ignored);
   sort_findings(report.findings);
-  if (const std::string text = render(report); !text.empty()) write(text);
+  const int stream = report.child ? STDERR_FILENO : STDOUT_FILENO;
+  if (const std::string text = render(report, stream); !text.empty()) write(text, stream);
+  if (report.child) return report.child->pass_on();
 
   const Severity failing = fail_on == "error"     ? Severity::error
                            : fail_on == "warning" ? Severity::warning

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <CLI/App.hpp>
 #include <optional>
 #include <string>
@@ -29,14 +31,14 @@ struct Session {
   // Parsed on first use: a quick `inspect` takes less time than reading the tables.
   const Catalog& catalog() const;
 
-  // Writes to standard output, or to the file named by -o.
-  void write(std::string_view text) const;
+  // Writes to the file named by -o, or else to the stream.
+  void write(std::string_view text, int stream = STDOUT_FILENO) const;
 
   // Runs a command and prints its report. Returns the exit status.
   int report(const std::function<Report(const Session&)>& run) const;
 
  private:
-  std::string render(const Report& report) const;
+  std::string render(const Report& report, int stream) const;
 
   Lazy<Catalog> catalog_;
 };

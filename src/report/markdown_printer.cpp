@@ -87,6 +87,11 @@ std::string markdown_of(const Finding& finding) {
       markdown_code(finding.commands));
 }
 
+template <class Chart>
+std::string markdown_of(const Chart& chart) {
+  return markdown_of(Paragraph{chart.title, chart.caption, draw_in_text(chart)});
+}
+
 std::string markdown_heading(const Report& report) {
   std::vector<std::string> counts;
   for (const Severity severity : {Severity::error, Severity::warning, Severity::note})

@@ -7,6 +7,8 @@
 #include <variant>
 #include <vector>
 
+#include "base/supervised.h"
+#include "report/chart.h"
 #include "report/finding.h"
 
 namespace cuvet {
@@ -42,7 +44,7 @@ struct Paragraph {
   std::vector<std::string> lines;
 };
 
-using Block = std::variant<Table, Paragraph>;
+using Block = std::variant<Table, Paragraph, Plot, Bars>;
 
 struct Report {
   std::string command;
@@ -51,6 +53,13 @@ struct Report {
 
   // Adds the command's own keys to the JSON object. It runs only if JSON is asked for.
   std::function<void(Json&)> add_json;
+
+  // Blocks that a page has room for and a terminal has not. It runs only if HTML is asked for.
+  std::function<void(std::vector<Block>&)> add_to_page;
+
+  // Set by a command that ran the user's program. Standard output was that program's, so the report
+  // goes to standard error, and cuvet ends as the program did.
+  std::optional<Ending> child;
 };
 
 }  // namespace cuvet

@@ -65,6 +65,9 @@ class TextPrinter {
     for (const std::string& line : paragraph.lines) add_line(2, line);
   }
 
+  void add(const Plot& plot) { add(Paragraph{plot.title, plot.caption, draw_in_text(plot)}); }
+  void add(const Bars& bars) { add(Paragraph{bars.title, bars.caption, draw_in_text(bars)}); }
+
   void add(const Table& table) {
     start_block(table.title);
     const auto width_of = [](const Cell& cell) { return display_width(printable(cell.text)); };
