@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/lists.h"
 #include "base/text.h"
+#include "device/nvml.h"
 #include "device/shared_library.h"
 
 namespace cuvet {
@@ -64,47 +65,42 @@ std::optional<SharedLibrary> open_for_probe(const StepLog& log, const std::strin
 }
 
 // Readings that an old driver or a small GPU lacks are left out.
-void read_nvml_device(const StepLog& log, const SharedLibrary& nvml, void* device) {
-  const auto ask = [&](const char* function, auto... args) {
-    return nvml.has(function) && nvml.call(function, device, args...) == 0;
+void read_nvml_device(const StepLog& log, const NvmlGpu& gpu) {
+  const auto note = [&](const char* name, const auto& reading) {
+    if (reading) log.note(name, *reading);
   };
-  struct {
-    char legacy_bus_id[16];
-    unsigned domain, bus, device, id, subsystem;
-    char bus_id[32];
-  } pci{};
-  if (ask("nvmlDeviceGetPciInfo_v3", &pci)) {
-    log.note("gpu", &pci.bus_id[0]);
-    log.note("pci_id", fmt::format("{:04x}", pci.id >> 16));
+  if (const auto pci = gpu.pci()) {
+    log.note("gpu", pci->address);
+    log.note("pci_id", fmt::format("{:04x}", pci->device_id));
   }
-  for (const char* name : {"Name", "VbiosVersion", "Serial", "UUID"}) {
-    char text[97] = {};
-    if (ask(fmt::format("nvmlDeviceGet{}", name).c_str(), &text[0], unsigned{sizeof text - 1}))
-      log.note(name, &text[0]);
+  note("Name", gpu.name());
+  note("VbiosVersion", gpu.vbios());
+  note("Serial", gpu.serial());
+  note("UUID", gpu.uuid());
+  if (const auto arch = gpu.arch()) log.note("sm", arch->number());
+  if (const auto busy = gpu.utilisation()) log.note("utilization", busy->gpu);
+  const PcieLink link = gpu.pcie_link();
+  note("CurrPcieLinkGeneration", link.generation);
+  note("MaxPcieLinkGeneration", link.max_generation);
+  note("CurrPcieLinkWidth", link.width);
+  note("MaxPcieLinkWidth", link.max_width);
+  note("temperature", gpu.temperature());
+  if (const auto mig = gpu.mig_enabled()) log.note("mig", *mig ? 1 : 0);
+  if (const auto rows = gpu.remapped_rows()) log.note("remap_failed", rows->failed ? 1 : 0);
+  note("fabric_state", gpu.fabric_state());
+  note("ecc", gpu.uncorrected_ecc_errors());
+  note("slowdown", gpu.throttle_reasons());
+}
+
+// Logs a step whose status is that of the NVML call that fails in it.
+void nvml_step(const StepLog& log, const std::string& call, const std::function<void()>& body) {
+  log.begin(call);
+  try {
+    body();
+    log.end(0);
+  } catch (const NvmlError& error) {
+    log.end(error.status());
   }
-  int major = 0;
-  int minor = 0;
-  if (ask("nvmlDeviceGetCudaComputeCapability", &major, &minor)) log.note("sm", major * 10 + minor);
-
-  unsigned words[7] = {};
-  if (ask("nvmlDeviceGetUtilizationRates", &words[0])) log.note("utilization", words[0]);
-  for (const char* name :
-       {"CurrPcieLinkGeneration", "MaxPcieLinkGeneration", "CurrPcieLinkWidth", "MaxPcieLinkWidth"})
-    if (ask(fmt::format("nvmlDeviceGet{}", name).c_str(), &words[0])) log.note(name, words[0]);
-  if (ask("nvmlDeviceGetTemperature", 0, &words[0])) log.note("temperature", words[0]);
-  if (ask("nvmlDeviceGetMigMode", &words[0], &words[1])) log.note("mig", words[0]);
-  if (ask("nvmlDeviceGetRemappedRows", &words[0], &words[1], &words[2], &words[3]))
-    log.note("remap_failed", words[3]);
-  // nvmlGpuFabricInfo_t ends with one byte of state, after a UUID and two words.
-  if (ask("nvmlDeviceGetGpuFabricInfo", &words[0])) log.note("fabric_state", words[6] & 0xff);
-
-  constexpr int uncorrected = 1;
-  constexpr int since_load = 0;
-  unsigned long long wide = 0;
-  if (ask("nvmlDeviceGetTotalEccErrors", uncorrected, since_load, &wide)) log.note("ecc", wide);
-  if (ask("nvmlDeviceGetCurrentClocksEventReasons", &wide) ||
-      ask("nvmlDeviceGetCurrentClocksThrottleReasons", &wide))
-    log.note("slowdown", wide);
 }
 
 constexpr unsigned probe_word = 0xc0ffee;
@@ -198,23 +194,13 @@ ProbeSteps probe_device_nodes(const std::vector<std::string>& paths, millisecond
 
 ProbeSteps probe_nvml(milliseconds patience) {
   return run_steps(patience, [](const StepLog& log) {
-    const auto nvml = open_for_probe(log, "libnvidia-ml.so.1");
-    if (!nvml) return;
-    log.begin("nvmlInit");
-    char version[81] = {};
-    unsigned count = 0;
-    int status = nvml->call("nvmlInit_v2");
-    if (status == 0) status = nvml->call("nvmlSystemGetDriverVersion", &version[0], 80U);
-    if (status == 0) status = nvml->call("nvmlDeviceGetCount_v2", &count);
-    log.note("version", &version[0]);
-    if (!log.end(status)) return;
-    for (unsigned index = 0; index < count; ++index) {
-      log.begin("nvmlDevice");
-      void* device = nullptr;
-      status = nvml->call("nvmlDeviceGetHandleByIndex_v2", index, &device);
-      if (status == 0) read_nvml_device(log, *nvml, device);
-      log.end(status);
-    }
+    const auto library = open_for_probe(log, Nvml::library_name);
+    if (!library) return;
+    std::optional<Nvml> nvml;
+    nvml_step(log, "nvmlInit",
+              [&] { log.note("version", nvml.emplace(*library).driver_version()); });
+    for (unsigned index = 0; nvml && index < nvml->count(); ++index)
+      nvml_step(log, "nvmlDevice", [&] { read_nvml_device(log, nvml->gpu(index)); });
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/lists.h"
 #include "base/text.h"
+#include "device/nvml.h"
 #include "device/probes.h"
 #include "host/machine/survey.h"
 
@@ -12,26 +13,7 @@ namespace {
 
 using Outcome = ChainLink::Outcome;
 
-// From nvml.h.
-constexpr std::pair<int, std::string_view> nvml_errors[] = {
-    {4, "Insufficient Permissions"},
-    {8, "Insufficient External Power"},
-    {9, "Driver Not Loaded"},
-    {11, "Interrupt Request Issue"},
-    {15, "GPU is lost"},
-    {16, "GPU requires reset"},
-    {17, "GPU access blocked by the operating system"},
-    {18, "Driver/library version mismatch"},
-    {999, "Unknown Error"}};
-constexpr int64_t thermal_reasons = 0x20 | 0x40;
-constexpr int64_t power_brake_reason = 0x80;
 constexpr int fabric_in_progress = 2;
-
-std::string nvml_error_text(int status) {
-  const auto* known = first_where(nvml_errors, [&](const auto& e) { return e.first == status; });
-  return known != nullptr ? fmt::format("error {}, \"{}\"", status, known->second)
-                          : fmt::format("error {}", status);
-}
 
 class ChainTest {
  public:
@@ -137,9 +119,9 @@ class ChainTest {
     copy(Sign::link_generation, "PCIe generation", "CurrPcieLinkGeneration",
          "MaxPcieLinkGeneration");
     copy(Sign::link_width, "PCIe lanes:", "CurrPcieLinkWidth", "MaxPcieLinkWidth");
-    const int64_t reasons = step.number("slowdown").value_or(0);
-    alarm((reasons & thermal_reasons) != 0, Sign::thermal_slowdown, "thermal slowdown is active");
-    alarm((reasons & power_brake_reason) != 0, Sign::power_brake, "the power brake is active");
+    const auto reasons = static_cast<uint64_t>(step.number("slowdown").value_or(0));
+    alarm((reasons & throttle::thermal) != 0, Sign::thermal_slowdown, "thermal slowdown is active");
+    alarm((reasons & throttle::power_brake) != 0, Sign::power_brake, "the power brake is active");
     alarm(step.number("remap_failed") > 0, Sign::remap_failed, "a row remapping has failed");
     alarm(step.number("ecc") > 0, Sign::ecc_errors,
           step.reading("ecc") + " uncorrected memory errors since the driver loaded");
