@@ -4,17 +4,9 @@
 #include <cmath>
 
 #include "base/encoding.h"
-#include "base/prose.h"
 #include "report/chart.h"
 
 namespace cuvet {
-
-std::vector<std::string> draw_in_text(const Plot& plot) {
-  std::vector<std::string> lines;
-  for (const Series& series : plot.series)
-    lines.push_back(fmt::format("{}: {}", series.name, counted(series.points.size(), "point")));
-  return lines;
-}
 
 std::vector<std::string> draw_in_text(const Bars& bars) {
   constexpr double longest_bar = 36;
