@@ -27,7 +27,7 @@ cuvet_floor(2 package device stored)
 cuvet_floor(3 coverage loader warp)
 cuvet_floor(4 rules host)
 cuvet_floor(5 commands)
-cuvet_floor(6 cli)
+cuvet_floor(6 cli api)
 
 target_compile_definitions(cuvet_base PUBLIC CUVET_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cuvet_base PUBLIC cuvet_third_party)
@@ -39,6 +39,9 @@ cuvet_embed(cuvet_host embedded_host_tables data/messages.toml data/xids.toml da
 add_executable(cuvet src/main.cpp)
 target_link_libraries(cuvet PRIVATE cuvet_cli)
 target_link_options(cuvet PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
+
+include(cmake/library.cmake)
+include(cmake/install.cmake)
 
 add_subdirectory(examples)
 if(CUVET_TESTS)

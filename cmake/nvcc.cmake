@@ -1,6 +1,8 @@
 # cuvet_nvcc(OUTPUT SOURCE FLAG...) compiles one CUDA source file into the current build folder.
 
-find_program(CUVET_NVCC nvcc HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin REQUIRED)
+# When pip builds, site-packages is a prefix, and holds NVIDIA's wheels.
+find_program(CUVET_NVCC nvcc HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin nvidia/cu13/bin
+             REQUIRED)
 file(REAL_PATH ${CUVET_NVCC} CUVET_CUDA_ROOT)
 cmake_path(GET CUVET_CUDA_ROOT PARENT_PATH CUVET_CUDA_ROOT)
 cmake_path(GET CUVET_CUDA_ROOT PARENT_PATH CUVET_CUDA_ROOT)

@@ -27,3 +27,7 @@ target_precompile_headers(cuvet_tests PRIVATE ${CUVET_COMMON_HEADERS} <gmock/gmo
                           <nlohmann/json.hpp>)
 target_link_libraries(cuvet_tests PRIVATE cuvet_commands GTest::gmock rapidcheck)
 add_dependencies(cuvet_tests cuvet cuvet_examples cuvet_fixtures)
+if(install/install_test.cpp IN_LIST sources)
+  target_link_libraries(cuvet_tests PRIVATE cuvet_api)
+  add_dependencies(cuvet_tests cuvet_library cuvet_share)
+endif()

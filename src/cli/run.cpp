@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/config.h"
+#include "cli/generate.h"
 
 namespace cuvet {
 namespace {
@@ -31,6 +32,7 @@ void require_known_command(std::string_view word, const std::vector<Command>& co
 int parse_and_run(int argc, char** argv) {
   CLI::App app("cuvet vets CUDA software against GPUs and drivers.", "cuvet");
   app.set_version_flag("--version", "cuvet " CUVET_VERSION);
+  add_generate_flag(app);
   app.require_subcommand(1);
   app.get_formatter()->column_width(34);
 
@@ -59,7 +61,7 @@ int parse_and_run(int argc, char** argv) {
   require_known_command(argv[1], commands);
   try {
     app.parse(argc, argv);
-  } catch (const CLI::Success& request) {  // --help or --version
+  } catch (const CLI::Success& request) {  // --help, --version or --generate
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
     throw Error("{} (--help lists the flags)", error.what());
