@@ -34,6 +34,7 @@ target_link_libraries(cuvet_base PUBLIC cuvet_third_party)
 cuvet_embed(cuvet_platform embedded_tables
             data/architectures.toml data/toolkits.toml data/gpus.toml data/errors.toml
             data/components.toml data/loading.toml data/driver_calls.toml data/frameworks.toml)
+cuvet_embed(cuvet_platform embedded_onnx_table data/onnx.toml)
 cuvet_embed(cuvet_host embedded_host_tables data/messages.toml data/xids.toml data/chips.toml)
 
 add_executable(cuvet src/main.cpp)

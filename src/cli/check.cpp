@@ -1,10 +1,12 @@
 #include "commands/check/check.h"
 
+#include "base/lists.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/input_flags.h"
 #include "cli/target_flags.h"
 #include "commands/check/verify.h"
+#include "commands/model/model.h"
 
 namespace cuvet {
 namespace {
@@ -14,6 +16,8 @@ struct CheckFlags {
   TargetFlags target;
   std::string cpu;
   CheckOptions options;
+  std::array<std::string, 3> shapes;
+  std::vector<std::string> plugins;
 };
 
 uint16_t parse_processor(const std::string& text) {
@@ -29,8 +33,7 @@ Target verified_target(const TargetFlags& flags, const Catalog& catalog) {
   return target_to_verify(catalog, flags.local_jit());
 }
 
-Report run_check(const CheckFlags& flags, const Session& session) {
-  const Catalog& catalog = session.catalog();
+CheckOptions check_options(const CheckFlags& flags, const Catalog& catalog) {
   CheckOptions options = flags.options;
   options.targets = options.verify ? std::vector{verified_target(flags.target, catalog)}
                                    : flags.target.targets(catalog);
@@ -41,7 +44,39 @@ Report run_check(const CheckFlags& flags, const Session& session) {
   if (options.survey)
     options.targets = survey_targets(catalog, flags.target.parse_drivers(catalog),
                                      JitSettings::from(flags.target.variables()));
-  return check_report(check(flags.input.scan(), std::move(options), catalog));
+  return options;
+}
+
+Report run_check(const CheckFlags& flags, const Session& session) {
+  InputFlags input = flags.input;
+  const std::vector<std::string> models = filtered(input.paths, is_model_file);
+  std::erase_if(input.paths, is_model_file);
+  ModelOptions model_options{parse_profile(flags.shapes)};
+
+  auto result = std::make_shared<const CheckResult>();
+  Report report{.command = "check"};
+  if (models.empty() || !input.paths.empty() || !input.root.empty()) {
+    CheckOptions options = check_options(flags, session.catalog());
+    result = check(input.scan(), std::move(options), session.catalog());
+    report = check_report(result);
+  }
+  if (models.empty()) return report;
+  if (!flags.plugins.empty()) model_options.plugins = InputFlags{.paths = flags.plugins}.scan();
+  check_models(models, model_options, result->installs, report);
+  return report;
+}
+
+void add_model_flags(CLI::App& command, CheckFlags& flags) {
+  const std::string group = "ONNX models, with trtexec's flags";
+  constexpr const char* help[] = {"The least shapes: NAME:1x3x224x224,...", "The usual shapes",
+                                  "The greatest shapes"};
+  for (size_t i = 0; i < shape_flags.size(); ++i)
+    command.add_option(std::string(shape_flags[i]), flags.shapes[i], help[i])
+        ->type_name("SHAPES")
+        ->group(group);
+  add_repeatable(command, "--plugins,--staticPlugins,--dynamicPlugins", flags.plugins, "PATH",
+                 "Look for custom operators in this library or folder")
+      ->group(group);
 }
 
 }  // namespace
@@ -63,6 +98,7 @@ Command add_check(CLI::App& app) {
                  "Have this machine's driver load each fatbin, and compare")
       ->configurable(false)
       ->excludes("--gpu", "--driver", "--target");
+  add_model_flags(*command, *flags);
   return {command, [flags](const Session& session) { return run_check(*flags, session); }};
 }
 

@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/input_flags.h"
 #include "commands/diff/save.h"
+#include "commands/model/model.h"
 #include "platform/driver.h"
 
 namespace cuvet {
@@ -78,7 +79,17 @@ Report describe_release(const DiffFlags& flags, const Session& session) {
   return report;
 }
 
+Report run_model_diff(const DiffFlags& flags) {
+  if (flags.new_path.empty() || !flags.baseline.empty() || !flags.script.empty())
+    throw Error("diff takes two ONNX models, and saves nothing of them");
+  for (const std::string& path : {flags.old_path, flags.new_path})
+    if (std::error_code error; !is_model_file(path) && std::filesystem::exists(path, error))
+      throw Error("{}: it is not an ONNX model, and the other side is", path);
+  return diff_models(flags.old_path, flags.new_path);
+}
+
 Report run_diff(const DiffFlags& flags, const Session& session) {
+  if (is_model_file(flags.old_path) || is_model_file(flags.new_path)) return run_model_diff(flags);
   // `--save LIBRARY`, with the output's name forgotten, must not cost anyone their library.
   if (std::error_code error; std::filesystem::is_regular_file(flags.baseline, error) &&
                              std::filesystem::file_size(flags.baseline, error) > 0 &&

@@ -9,6 +9,7 @@
 #include "report/rules/input.h"
 #include "report/rules/kernel.h"
 #include "report/rules/loader.h"
+#include "report/rules/model.h"
 
 namespace cuvet {
 
@@ -25,6 +26,7 @@ std::span<const RuleFamily> rule_families() {
       {"Slimming and pinning", rule::deploy_rules},
       {"Kernels", rule::kernel_rules},
       {"Changes between releases", rule::diff_rules},
+      {"ONNX models", rule::model_rules},
       {"Driver hosts", rule::host_rules},
   };
   return families;
