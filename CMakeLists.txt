@@ -35,6 +35,8 @@ cuvet_embed(cuvet_platform embedded_tables
             data/architectures.toml data/toolkits.toml data/gpus.toml data/errors.toml
             data/components.toml data/loading.toml data/driver_calls.toml data/frameworks.toml)
 cuvet_embed(cuvet_platform embedded_onnx_table data/onnx.toml)
+cuvet_embed(cuvet_report embedded_page_files
+            src/report/page/page.html src/report/page/page.css src/report/page/page.js)
 cuvet_embed(cuvet_host embedded_host_tables data/messages.toml data/xids.toml data/chips.toml)
 
 add_executable(cuvet src/main.cpp)

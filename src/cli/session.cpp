@@ -35,7 +35,8 @@ void Session::add_flags(CLI::App& flags) {
         ->transform(CLI::IsMember(choices, CLI::ignore_case))
         ->group(group);
   };
-  add_choice("--format", format, "Form of the report", {"text", "json", "sarif", "markdown"});
+  add_choice("--format", format, "Form of the report",
+             {"text", "json", "sarif", "markdown", "html"});
   flags.add_option("-o,--output", output, "Write the report to a file")
       ->type_name("FILE")
       ->configurable(false)
@@ -80,6 +81,7 @@ std::string Session::render(const Report& report, int stream) const {
   if (format == "json") return print_json(report);
   if (format == "sarif") return print_sarif(report);
   if (format == "markdown") return print_markdown(report);
+  if (format == "html") return print_html(report);
   const bool terminal = output.empty() && ::isatty(stream) != 0;
   const bool wanted = environment_value("NO_COLOR").empty() && environment_value("TERM") != "dumb";
   return print_text(report,

@@ -15,5 +15,6 @@ std::string print_text(const Report& report, const TextStyle& style);
 std::string print_json(const Report& report);
 std::string print_sarif(const Report& report);
 std::string print_markdown(const Report& report);
+std::string print_html(const Report& report);
 
 }  // namespace cuvet

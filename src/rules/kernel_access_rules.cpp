@@ -4,6 +4,7 @@
 #include "base/prose.h"
 #include "report/rules/kernel.h"
 #include "rules/kernel_findings.h"
+#include "warp/bank_map.h"
 
 namespace cuvet {
 namespace {
@@ -25,31 +26,17 @@ std::string caveat_of(const KernelCase& subject) {
 
 // The lanes of the phase that conflicts most, over their banks.
 std::vector<std::string> draw_banks(const warp::Conflict& conflict) {
-  warp::WarpAccess phase = conflict.worst;
-  uint32_t deepest = 0;
-  for (unsigned first = 0; first < warp_size; first += phase.phase_size()) {
-    warp::WarpAccess candidate = conflict.worst;
-    candidate.lanes = candidate.lanes & warp::LaneSet::run(first, phase.phase_size());
-    if (const uint32_t depth = shared_cost(candidate).actual; depth > deepest) {
-      deepest = depth;
-      phase = candidate;
-    }
-  }
+  const warp::BankMap map = map_banks(conflict);
   const auto row = [&](std::string_view title, const auto& number_of) {
     std::string line = fmt::format("{:6}", title);
-    for (const unsigned lane : phase.lanes) line += fmt::format("{:3}", number_of(lane));
+    for (const unsigned lane : map.phase.lanes) line += fmt::format("{:3}", number_of(lane));
     return line;
   };
   const auto banks = [&](std::string_view title, const warp::WarpAccess& access) {
-    return row(title, [&](unsigned lane) {
-      return access.offsets[lane] / warp::bank_bytes % warp::bank_count;
-    });
+    return row(title, [&](unsigned lane) { return bank_of(access, lane); });
   };
-  std::vector lines{row("lane", std::identity()), banks("bank", phase)};
-  const warp::LayoutFix& fix = conflict.array->fix;
-  if (fix.padding || fix.swizzle)
-    lines.push_back(banks(
-        "fixed", fix.padding ? rearranged(phase, *fix.padding) : rearranged(phase, *fix.swizzle)));
+  std::vector lines{row("lane", std::identity()), banks("bank", map.phase)};
+  if (map.fixed) lines.push_back(banks("fixed", *map.fixed));
   return lines;
 }
 

@@ -99,6 +99,15 @@ Table file_table(const CheckResult& result) {
   return table;
 }
 
+Table gpu_file_table(const CheckResult& result) {
+  Table table = file_table(result);
+  table.title = "Files with GPU code or a fault";
+  const auto is_faint = [](const Cell& cell) { return cell.tone == Tone::faint; };
+  std::erase_if(table.rows,
+                [&](const auto& row) { return std::all_of(row.begin() + 1, row.end(), is_faint); });
+  return table;
+}
+
 Table verification_table(const CheckResult& result) {
   Table table{"Fatbins given to this machine's driver",
               {{}, {"loaded", true}, {"refused", true}, {"not as predicted", true}}};
@@ -169,7 +178,12 @@ Report check_report(const std::shared_ptr<const CheckResult>& result) {
   if (const auto& nodes = options.targets[0].nodes)
     append(report.findings, left_out_findings(*nodes));
   add_install_blocks(*result, report);
-  if (options.list_files) report.blocks.emplace_back(file_table(*result));
+  if (options.list_files)
+    report.blocks.emplace_back(file_table(*result));
+  else if (result->subjects.size() > 1)
+    report.add_to_page = [result](std::vector<Block>& blocks) {
+      blocks.emplace_back(gpu_file_table(*result));
+    };
   if (options.verify) report.blocks.emplace_back(verification_table(*result));
   return report;
 }

@@ -65,6 +65,22 @@ Table size_table(const SizeBreakdown& sizes, const std::vector<Target>& targets)
   return table;
 }
 
+Bars size_bars(const SizeBreakdown& sizes) {
+  std::map<std::pair<ImageKind, Arch>, uint64_t> stored;
+  for (const auto& [key, row] : sizes.rows)
+    stored[{std::get<ImageKind>(key), std::get<Arch>(key)}] += row.stored;
+  Bars chart{"Size by architecture"};
+  const auto add = [&](std::string label, uint64_t bytes) {
+    chart.bars.push_back(
+        {std::move(label), double(bytes),
+         fmt::format("{}, {:.1f}%", size_text(bytes), 100.0 * bytes / sizes.total)});
+  };
+  for (const auto& [key, bytes] : stored)
+    add(fmt::format("{} {}", key.second, to_string(key.first)), bytes);
+  add("host and headers", sizes.host + sizes.framing);
+  return chart;
+}
+
 // "H100 SXM (sm_90), driver 580: 191 modules load, 2 give error 209"
 Paragraph load_summary(const std::vector<const Binary*>& files,
                        const std::vector<Target>& targets) {
@@ -201,6 +217,10 @@ Report inspect_report(const std::shared_ptr<const InspectResult>& result) {
   const auto files = filtered(all_binaries(result->inventories), [](const Binary* binary) {
     return !binary->contents.fatbins.empty();
   });
+  if (!files.empty())
+    report.add_to_page = [result, files](std::vector<Block>& blocks) {
+      blocks.insert(blocks.begin() + (files.size() == 1 ? 1 : 0), size_bars(break_down(files, {})));
+    };
   if (files.size() > most_files_in_detail) {
     report.blocks.emplace_back(overview_table(files));
     add_sizes(files);

@@ -94,19 +94,14 @@ Table branch_table(const warp::KernelProfile& profile) {
   return table;
 }
 
-Table pressure_table(const warp::KernelProfile& profile) {
-  constexpr uint32_t bar_width = 30;
+Bars pressure_bars(const warp::KernelProfile& profile) {
   std::vector<warp::PressureProfile> lines = profile.pressure;
   sort_by(lines, [](const warp::PressureProfile& line) { return ~line.registers; });
   lines.resize(std::min(lines.size(), most_pressure_lines));
-  Table table{.columns = {{"pressure at"}, {"live values", true}, {}}};
-  for (const warp::PressureProfile& line : lines)
-    table.rows.push_back(
-        {describe_line(line.where),
-         with_commas(line.registers),
-         {std::string(ceil_div(line.registers * bar_width, lines[0].registers), '#'),
-          Tone::faint}});
-  return table;
+  return {
+      "Register pressure, in live values", map_to(lines, [](const warp::PressureProfile& line) {
+        return Bar{describe_line(line.where), double(line.registers), with_commas(line.registers)};
+      })};
 }
 
 std::string describe_block(const warp::KernelProfile& profile) {
@@ -121,7 +116,7 @@ void add_details(const KernelCase& subject, std::vector<Block>& blocks) {
       fmt::format("Accesses of {}: compute_{} PTX, block {}", kernel_label(subject.kernel->name),
                   subject.analysis->ptx->arch.number(), describe_block(profile))));
   if (!profile.branches.empty()) blocks.emplace_back(branch_table(profile));
-  if (!profile.pressure.empty()) blocks.emplace_back(pressure_table(profile));
+  if (!profile.pressure.empty()) blocks.emplace_back(pressure_bars(profile));
   if (!profile.unfollowed_calls.empty())
     blocks.emplace_back(
         Paragraph{.text = "Calls not followed: " + listed(profile.unfollowed_calls) + "."});

@@ -88,5 +88,6 @@ Report kernels_report(const std::shared_ptr<const KernelsResult>& result);
 // The parts of the report.
 void add_kernels_json(const KernelsResult& result, Json& json);
 std::vector<Block> access_blocks(const KernelsResult& result, std::span<const KernelCase> shown);
+std::vector<Block> kernel_pictures(const KernelsResult& result, std::span<const KernelCase> worst);
 
 }  // namespace cuvet

@@ -30,7 +30,7 @@ Cell occupancy_cell(const KernelCase& subject) {
 // Builds the tables that have a row for each kernel. The name comes last, since it can be long.
 class KernelTables {
  public:
-  KernelTables(const KernelsResult& result, Cases shown) : options_(result.options), shown_(shown) {
+  KernelTables(Cases shown, bool whole_names) : shown_(shown), whole_names_(whole_names) {
     several_files_ =
         any_of(shown, [&](const KernelCase& s) { return s.binary != shown[0].binary; });
   }
@@ -126,15 +126,15 @@ class KernelTables {
     const auto [label, added] = labels_.try_emplace(subject.kernel->name);
     if (added)
       label->second =
-          shortened(kernel_label(subject.kernel->name), options_.all ? SIZE_MAX : longest_name);
+          shortened(kernel_label(subject.kernel->name), whole_names_ ? SIZE_MAX : longest_name);
     cells.reserve(table.columns.size());
     if (several_files_) cells.emplace_back(std::string(file_name(subject.binary->path)));
     cells.emplace_back(label->second);
     table.rows.push_back(std::move(cells));
   }
 
-  const KernelsOptions& options_;
   Cases shown_;
+  bool whole_names_;
   bool several_files_;
   std::unordered_map<std::string_view, std::string> labels_;
 };
@@ -178,12 +178,15 @@ Table summary_table(Cases cases) {
   return table;
 }
 
+KernelOrder usual_order(const KernelsOptions& options) {
+  return options.access ? KernelOrder::excess : KernelOrder::spills;
+}
+
 // Each kernel once, in the image where it is worst.
 std::vector<KernelCase> worst_cases(const KernelsResult& result) {
   const KernelsOptions& options = result.options;
   std::vector<KernelCase> sorted = result.cases;
-  if (!options.order)
-    sort_cases(sorted, options.access ? KernelOrder::excess : KernelOrder::spills);
+  if (!options.order) sort_cases(sorted, usual_order(options));
   std::set<std::pair<const Binary*, std::string_view>> seen;
   std::vector<KernelCase> worst;
   for (const KernelCase& subject : sorted)
@@ -209,22 +212,23 @@ std::vector<std::string> footnotes(const KernelsResult& result, Cases shown, boo
   return notes;
 }
 
-std::vector<Block> kernel_blocks(const KernelsResult& result) {
+// A page has room for every kernel, unless the user asked for a few.
+std::vector<Block> kernel_blocks(const KernelsResult& result, bool page) {
   const KernelsOptions& options = result.options;
   if (result.cases.empty()) return {Paragraph{.text = "No kernels."}};
   std::vector<Gpu> gpus;
   for (const Target& target : options.targets) add_once(gpus, target.gpu);
-  const bool in_full =
-      options.all ||
-      (!options.top && result.cases.size() <= longest_full_list * std::max<size_t>(gpus.size(), 1));
+  const bool few =
+      !options.top && result.cases.size() <= longest_full_list * std::max<size_t>(gpus.size(), 1);
+  const bool in_full = options.all || few || (page && !options.top);
   std::vector<KernelCase> chosen;
   if (!options.all) chosen = in_full ? result.cases : worst_cases(result);
-  if (in_full && !options.order) sort_cases(chosen, KernelOrder::name);
+  if (in_full && !options.order) sort_cases(chosen, few ? KernelOrder::name : usual_order(options));
   const Cases shown = options.all ? result.cases : chosen;
 
   std::vector<Block> blocks;
-  if (!in_full) blocks.emplace_back(summary_table(result.cases));
-  KernelTables tables(result, shown);
+  if (!in_full || (page && !few)) blocks.emplace_back(summary_table(result.cases));
+  KernelTables tables(shown, options.all);
   const std::string_view order = options.order    ? "as sorted"
                                  : options.access ? "by excess"
                                                   : "by spills, then registers";
@@ -239,6 +243,7 @@ std::vector<Block> kernel_blocks(const KernelsResult& result) {
   if (const auto notes = footnotes(result, shown, has_occupancy); !notes.empty())
     blocks.emplace_back(Paragraph{.text = joined(notes, " ")});
   if (options.access) append(blocks, access_blocks(result, shown));
+  if (page) append(blocks, kernel_pictures(result, worst_cases(result)));
   return blocks;
 }
 
@@ -246,9 +251,11 @@ std::vector<Block> kernel_blocks(const KernelsResult& result) {
 
 Report kernels_report(const std::shared_ptr<const KernelsResult>& result) {
   return {.command = "kernels",
-          .blocks = kernel_blocks(*result),
+          .blocks = kernel_blocks(*result, false),
           .findings = result->findings,
-          .add_json = [result](Json& json) { add_kernels_json(*result, json); }};
+          .add_json = [result](Json& json) { add_kernels_json(*result, json); },
+          .add_to_page =
+              [result](std::vector<Block>& blocks) { blocks = kernel_blocks(*result, true); }};
 }
 
 }  // namespace cuvet
