@@ -1,6 +1,7 @@
 // The out-of-line parts of fmt and toml++. See dependencies.cmake.
 
 #define TOML_IMPLEMENTATION
+#define TOML_MAX_NESTED_VALUES 16
 #include <fmt/format-inl.h>
 #include <toml++/toml.h>
 

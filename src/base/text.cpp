@@ -6,9 +6,31 @@
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
+#include <stdexcept>
+
+// The demangler without its buffer. Only the static libstdc++, which cuvet links, offers it.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" [[gnu::weak]] int __gcclibcxx_demangle_callback(const char*,
+                                                           void (*)(const char*, size_t, void*),
+                                                           void*);
 
 namespace cuvet {
 namespace {
+
+// A mangled name can refer to its own parts, and double in length with every few letters.
+std::optional<std::string> demangle_within_limit(const std::string& mangled) {
+  constexpr size_t longest_name = 65536;
+  const auto collect = [](const char* piece, size_t size, void* out) {
+    if (static_cast<std::string*>(out)->append(piece, size).size() > longest_name)
+      throw std::length_error("demangled name");
+  };
+  try {
+    std::string plain;
+    if (__gcclibcxx_demangle_callback(mangled.c_str(), collect, &plain) == 0) return plain;
+  } catch (const std::length_error&) {  // The demangler holds nothing but stack.
+  }
+  return std::nullopt;
+}
 
 // Insertions, deletions, replacements and swaps of neighbours.
 size_t edit_distance(std::string_view a, std::string_view b) {
@@ -100,6 +122,8 @@ std::optional<size_t> closest_spelling(std::string_view text,
 std::string demangle(std::string_view name) {
   std::string mangled(name);
   if (!name.starts_with("_Z")) return mangled;
+  if (__gcclibcxx_demangle_callback != nullptr)
+    return demangle_within_limit(mangled).value_or(mangled);
   const std::unique_ptr<char, void (*)(void*)> plain(
       abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), std::free);
   return plain ? plain.get() : mangled;

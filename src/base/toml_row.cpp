@@ -38,6 +38,15 @@ struct TomlRow::Node {
 };
 
 TomlRow TomlRow::parse(std::string_view text, const std::string& name) {
+  // toml++ recurses once for each part of a dotted key, and limits only the nesting of values.
+  constexpr int most_dots = 1000;
+  int line = 1;
+  for (int dots = 0; const char c : text) {
+    line += c == '\n' ? 1 : 0;
+    dots = c == '\n' ? 0 : dots + (c == '.' ? 1 : 0);
+    if (dots > most_dots)
+      throw Error("{}:{}: the line is over the limit of 1,000 dots", name, line);
+  }
   try {
     const auto document = std::make_shared<const toml::table>(toml::parse(text, name));
     return TomlRow(std::make_shared<Node>(Node{document, *document}));

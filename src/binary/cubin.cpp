@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/lists.h"
+#include "binary/string_table.h"
 
 namespace cuvet {
 namespace {
@@ -90,7 +91,7 @@ std::vector<Cubin::Entry> Cubin::defined_symbols(std::initializer_list<uint8_t> 
   const Section* table = elf_.find_section(".symtab");
   if (table == nullptr) return {};
   const Bytes symbols = contents(*table);
-  const Bytes names = contents(elf_.section(table->link));
+  StringTable names(contents(elf_.section(table->link)));
   const Section* large_indexes =
       first_where(elf_.sections(), [](const Section& s) { return s.type == SHT_SYMTAB_SHNDX; });
 
@@ -101,8 +102,7 @@ std::vector<Cubin::Entry> Cubin::defined_symbols(std::initializer_list<uint8_t> 
     const uint32_t section = symbol.st_shndx == SHN_XINDEX && large_indexes != nullptr
                                  ? contents(*large_indexes).read<uint32_t>(index * 4)
                                  : symbol.st_shndx;
-    found.push_back(
-        {names.c_string(symbol.st_name), index, section, symbol.st_size, symbol.st_other});
+    found.push_back({names.at(symbol.st_name), index, section, symbol.st_size, symbol.st_other});
   }
   return found;
 }

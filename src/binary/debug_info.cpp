@@ -86,8 +86,11 @@ uint64_t relocated_width(uint16_t machine, uint32_t type) {
 
 // In an object, the offsets from one debug section into another have yet to be filled in.
 void relocate_part(const Elf& elf, const DebugPart& part, char* out) {
+  bool relocated = false;
   for (const Section& table : elf.sections()) {
     if (table.type != SHT_RELA || &elf.section(table.info) != part.section) continue;
+    if (std::exchange(relocated, true))
+      throw Malformed(table.offset, "{} has two tables of relocations", part.section->name);
     Buffer entry_buffer;
     Buffer symbol_buffer;
     const Bytes entries = elf.contents(table).read_all(entry_buffer);

@@ -1,5 +1,7 @@
 #include "binary/dynamic.h"
 
+#include <algorithm>
+
 #include "base/lists.h"
 
 namespace cuvet {
@@ -7,6 +9,8 @@ namespace {
 
 constexpr uint64_t most_dynamic_entries = 16 * kib;
 constexpr uint64_t longest_dynamic_string = 256 * kib;
+constexpr uint64_t most_dynamic_text = 4 * mib;
+constexpr uint64_t most_library_searches = 1'000'000;
 
 const Elf64_Phdr* find_segment(const Elf& elf, uint32_t type) {
   return first_where(elf.segments(), [&](const Elf64_Phdr& s) { return s.p_type == type; });
@@ -48,8 +52,15 @@ std::optional<uint64_t> DynamicSection::value(int64_t tag) const {
 
 std::vector<std::string> DynamicSection::strings(int64_t tag) const {
   std::vector<std::string> found;
-  for (const Elf64_Dyn& entry : entries_)
-    if (entry.d_tag == tag) found.push_back(read_c_string(string_table(), entry.d_un.d_val));
+  if (!value(tag)) return found;
+  const File table = string_table();
+  uint64_t total = 0;
+  for (const Elf64_Dyn& entry : entries_) {
+    if (entry.d_tag != tag) continue;
+    found.push_back(read_c_string(table, entry.d_un.d_val));
+    if ((total += found.back().size()) > most_dynamic_text)
+      throw Malformed(table.origin(), "its libraries' names are over the limit of 4 MiB");
+  }
   return found;
 }
 
@@ -83,14 +94,21 @@ Linkage read_linkage(const Elf& elf) {
   };
   const uint64_t flags = dynamic.value(DT_FLAGS_1).value_or(0);
   const Elf64_Phdr* interpreter = find_segment(elf, PT_INTERP);
-  return {.soname = last_string(DT_SONAME).value_or(""),
-          .interpreter = interpreter != nullptr ? read_c_string(elf.contents(*interpreter), 0) : "",
-          .needed = dynamic.strings(DT_NEEDED),
-          .rpath = last_string(DT_RPATH),
-          .runpath = last_string(DT_RUNPATH),
-          .is_dynamic = true,
-          .is_pie = (flags & DF_1_PIE) != 0,
-          .no_default_libraries = (flags & DF_1_NODEFLIB) != 0};
+  Linkage linkage{
+      .soname = last_string(DT_SONAME).value_or(""),
+      .interpreter = interpreter != nullptr ? read_c_string(elf.contents(*interpreter), 0) : "",
+      .needed = dynamic.strings(DT_NEEDED),
+      .rpath = last_string(DT_RPATH),
+      .runpath = last_string(DT_RUNPATH),
+      .is_dynamic = true,
+      .is_pie = (flags & DF_1_PIE) != 0,
+      .no_default_libraries = (flags & DF_1_NODEFLIB) != 0};
+  // The loader looks for each library in each folder.
+  const std::string folders = linkage.runpath.value_or(linkage.rpath.value_or(""));
+  if (linkage.needed.size() * std::ranges::count(folders, ':') > most_library_searches)
+    throw Malformed(dynamic.string_table().origin(),
+                    "its libraries times its search folders are over the limit of 1,000,000");
+  return linkage;
 }
 
 }  // namespace cuvet

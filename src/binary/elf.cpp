@@ -1,6 +1,7 @@
 #include "binary/elf.h"
 
 #include "base/lists.h"
+#include "binary/string_table.h"
 
 namespace cuvet {
 namespace {
@@ -45,18 +46,12 @@ void Elf::read_sections() {
       header_.e_shstrndx == SHN_XINDEX ? headers[0].sh_link : header_.e_shstrndx;
   if (names_index >= headers.size() || headers[names_index].sh_type != SHT_STRTAB)
     throw Malformed(file_.origin() + header_.e_shoff, "the section table has no table of names");
-  const Bytes names =
+  StringTable names(
       file_.window(headers[names_index].sh_offset, headers[names_index].sh_size, "a string table")
-          .read_all(names_);
+          .read_all(names_));
   sections_ = map_to(headers, [&](const Elf64_Shdr& raw) {
-    return Section{names.c_string(raw.sh_name),
-                   raw.sh_type,
-                   raw.sh_flags,
-                   raw.sh_addr,
-                   raw.sh_offset,
-                   raw.sh_size,
-                   raw.sh_link,
-                   raw.sh_info};
+    return Section{names.at(raw.sh_name), raw.sh_type, raw.sh_flags, raw.sh_addr,
+                   raw.sh_offset,         raw.sh_size, raw.sh_link,  raw.sh_info};
   });
 }
 

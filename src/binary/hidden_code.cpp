@@ -14,6 +14,7 @@ constexpr uint64_t scan_chunk = 64 * kib;
 constexpr uint64_t scan_block = 256;
 constexpr uint64_t scan_overlap = 32;  // Longer than any signature.
 constexpr uint64_t longest_cubin_start = 4 * mib;
+constexpr uint64_t most_rereading = 16;
 
 // Whether a signature may start in this block, judged by two bytes of each. Free of branches, so
 // that the compiler turns it into vector code: almost all the scan's time is spent here.
@@ -65,7 +66,12 @@ class Scan {
       const uint64_t block_end = at + scan_block;
       if (block_end + scan_overlap <= chunk.size() && !may_hold_signature(&chunk[at]))
         at = block_end;
-      while (at < std::min(block_end, end)) at += examine(chunk.substr(at), start + at);
+      while (at < std::min(block_end, end)) {
+        at += examine(chunk.substr(at), start + at);
+        if (cubin_bytes_read_ > most_rereading * region_.size())
+          throw Malformed(region_.origin() + start + at,
+                          "false cubins overlap, over the limit of {} deep", most_rereading);
+      }
     }
     return start + at;
   }
@@ -100,7 +106,9 @@ class Scan {
   uint64_t take_cubin(uint64_t at) {
     const auto header = region_.read<Elf64_Ehdr>(at);
     if (!is_cubin_header(header) || header.e_shnum == 0) return 1;
-    return keep(read_bare_cubin(region_.window(at, Elf::end_of_tables(header), "a cubin")));
+    const File cubin = region_.window(at, Elf::end_of_tables(header), "a cubin");
+    cubin_bytes_read_ += cubin.size();
+    return keep(read_bare_cubin(cubin));
   }
 
   uint64_t take_frame(uint64_t at) {
@@ -113,6 +121,12 @@ class Scan {
 
   // Only the start of each frame is unpacked, and that is still the costliest step.
   void identify_frames() {
+    uint64_t work = 0;
+    for (const size_t index : frames_)
+      work += std::min(found_.fatbins[index].images[0].size, longest_cubin_start);
+    if (work > std::max(largest_image, region_.size() * largest_expansion))
+      throw Malformed(region_.origin(), "its zstd frames unpack to over the limit of {} to 1",
+                      largest_expansion);
     parallel_for(frames_.size(), [&](size_t i) {
       std::vector<Image>& images = found_.fatbins[frames_[i]].images;
       Image& image = images[0];
@@ -135,6 +149,7 @@ class Scan {
   const File& region_;
   HiddenCode found_;
   std::vector<size_t> frames_;
+  uint64_t cubin_bytes_read_ = 0;
 };
 
 }  // namespace

@@ -107,13 +107,20 @@ class ResourceReader {
     if (section.name.starts_with(".nv.shared.")) kernel->static_shared = section.size;
     if (section.name.starts_with(".nv.constant0.")) kernel->constant = section.size;
     if (section.name.starts_with(".nv.info."))
-      for_each_attribute(cubin_.contents(section),
+      for_each_attribute(records_of(section),
                          [&](const Attribute& record) { apply_record(record, *kernel); });
+  }
+
+  Bytes records_of(const Section& section) {
+    const Bytes records = cubin_.contents(section);
+    if ((records_read_ += records.size()) > cubin_.elf().file().size())
+      throw Malformed(records.origin(), "sections overlap");
+    return records;
   }
 
   void read_module_records(const Section& section) {
     constexpr uint32_t unbounded = UINT32_MAX;
-    for_each_attribute(cubin_.contents(section), [&](const Attribute& record) {
+    for_each_attribute(records_of(section), [&](const Attribute& record) {
       const auto id = static_cast<InfoId>(record.id);
       if (id != InfoId::registers && id != InfoId::stack) return;
       KernelResources* kernel = find(by_symbol_, record.data.read<uint32_t>(0));
@@ -143,6 +150,7 @@ class ResourceReader {
   CubinResources result_;
   Index by_symbol_;
   Index by_section_;
+  uint64_t records_read_ = 0;
 };
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "binary/ld_cache.h"
+#include "binary/string_table.h"
 
 namespace cuvet {
 
@@ -11,20 +12,15 @@ LdCache read_ld_cache(Bytes file) {
     uint64_t hardware;
   };
   constexpr uint64_t header_size = 48;
-  constexpr uint64_t longest_path = 4096;
-
   if (file.starts_with("ld.so-1.7.0"))
     file = file.from(round_up(16 + 12 * uint64_t{file.read<uint32_t>(12)}, 8));
   if (!file.starts_with("glibc-ld.so.cache1.1"))
     throw Malformed(file.origin(), "this is not glibc's library cache");
-  const auto text_at = [&](uint32_t at) {
-    const Bytes rest = file.from(at);
-    return std::string(rest.slice(0, std::min(rest.size(), longest_path)).c_string(0));
-  };
+  StringTable strings(file);
   LdCache cache;
   for (uint64_t i = 0, count = file.read<uint32_t>(20); i < count; ++i)
     if (const auto entry = file.read<Entry>(header_size + i * sizeof(Entry)); entry.hardware == 0)
-      cache.emplace(text_at(entry.name), text_at(entry.path));
+      cache.emplace(strings.at(entry.name), strings.at(entry.path));
   return cache;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/lists.h"
+#include "binary/string_table.h"
 
 namespace cuvet {
 namespace {
@@ -47,6 +48,7 @@ SymbolTable::SymbolTable(const Elf& elf) {
   if (!table) return;
   const Bytes strings = dynamic.string_table().read_all(strings_);
   read_versions(dynamic, strings);
+  StringTable names(strings);
 
   const uint64_t count = count_symbols(elf, dynamic);
   Buffer symbol_buffer;
@@ -62,7 +64,7 @@ SymbolTable::SymbolTable(const Elf& elf) {
     if (ELF64_ST_BIND(raw.st_info) == STB_LOCAL) continue;
     const uint16_t version = version_table ? versions.read<uint16_t>(2 * i) : VER_NDX_GLOBAL;
     const uint16_t index = version & ~version_is_hidden;
-    const Symbol symbol{.name = strings.c_string(raw.st_name),
+    const Symbol symbol{.name = names.at(raw.st_name),
                         .version = index < version_names_.size() ? version_names_[index] : "",
                         .address = raw.st_value,
                         .size = raw.st_size,
@@ -83,13 +85,14 @@ SymbolTable::SymbolTable(const Elf& elf) {
 }
 
 void SymbolTable::read_versions(const DynamicSection& dynamic, Bytes strings) {
+  StringTable names(strings);
   uint64_t seen = 0;
   const auto name_version = [&](uint16_t index, uint32_t name) {
     if (++seen > most_versions)
       throw Malformed(strings.origin(), "there are too many symbol versions");
     index &= ~version_is_hidden;
     version_names_.resize(std::max<size_t>(version_names_.size(), index + 1));
-    return version_names_[index] = strings.c_string(name);
+    return version_names_[index] = names.at(name);
   };
   // Each record gives the distance to the next, or 0.
   if (const auto table = dynamic.table(DT_VERDEF)) {
@@ -107,7 +110,7 @@ void SymbolTable::read_versions(const DynamicSection& dynamic, Bytes strings) {
       for (uint64_t inner = at + library.vn_aux, inner_step = 1; inner_step != 0;
            inner += inner_step) {
         const auto need = table->read<Elf64_Vernaux>(inner);
-        needed_versions_.push_back({strings.c_string(library.vn_file),
+        needed_versions_.push_back({names.at(library.vn_file),
                                     name_version(need.vna_other, need.vna_name),
                                     static_cast<uint16_t>(need.vna_other & ~version_is_hidden),
                                     (need.vna_flags & VER_FLG_WEAK) != 0});

@@ -84,10 +84,12 @@ std::vector<std::string> Install::similar_libraries(const Launch& launch,
   };
   for (const Binary* binary : system_.inventory().binaries())
     for (const std::string& name : binary->names) consider(name);
-  for (const std::string& folder : launch.process.search_folders(unfound.asker))
-    for (const std::string& path :
-         system_.inventory().tree().matching(join_path(folder, stem + "*")))
-      consider(path);
+  for (const std::string& folder : launch.process.search_folders(unfound.asker)) {
+    const std::vector<std::string>& names = system_.names_in(folder);
+    for (auto name = std::lower_bound(names.begin(), names.end(), stem);
+         name != names.end() && name->starts_with(stem); ++name)
+      consider(join_path(folder, *name));
+  }
   for (const auto& [soname, path] : system_.cache()) consider(path);
   return paths;
 }

@@ -44,20 +44,23 @@ System::System(const Inventory& inventory, Variables overrides, const Catalog& c
     for (const char* name : {"LD_LIBRARY_PATH", "LD_PRELOAD"})
       if (const char* value = std::getenv(name)) variables_.emplace(name, value);
   if (input().is_whole_system()) cache_ = load_cache(inventory.tree());
-  if (input().kind == Input::Kind::image) read_configuration("/etc/ld.so.conf", 0);
+  if (std::set<std::string> seen; input().kind == Input::Kind::image)
+    read_configuration("/etc/ld.so.conf", 0, seen);
 }
 
-void System::read_configuration(const std::string& path, int depth) {
+void System::read_configuration(const std::string& path, int depth, std::set<std::string>& seen) {
   constexpr int deepest_include = 2;
+  if (!seen.insert(path).second) return;
   const std::string text = inventory_.tree().text_of(path).value_or("");
   for (std::string_view line : split(text, "\n")) {
     line = trim(line.substr(0, line.find('#')));
-    if (line.starts_with('/')) add_once(configured_, std::string(line));
+    if (!seen.emplace(line).second) continue;
+    if (line.starts_with('/')) configured_.emplace_back(line);
     if (!consume(line, "include") || depth == deepest_include) continue;
     line = trim(line);
     const std::string pattern = line.starts_with('/') ? std::string(line) : join_path("/etc", line);
     for (const std::string& included : inventory_.tree().matching(pattern))
-      if (included != path) read_configuration(included, depth + 1);
+      read_configuration(included, depth + 1, seen);
   }
 }
 
@@ -114,6 +117,12 @@ const std::vector<std::string>& System::library_folders(const std::string& site)
   add_packages_of(join_path(site, "nvidia"));
   add_packages_of(site);
   return folders;
+}
+
+const std::vector<std::string>& System::names_in(const std::string& folder) const {
+  const auto [entry, is_new] = listings_.try_emplace(folder);
+  if (is_new) entry->second = inventory_.tree().names_in(folder);
+  return entry->second;
 }
 
 const SymbolTable* System::symbols(const Binary& binary) const {

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -47,6 +48,9 @@ class System {
   // The folders from which Python packages load libraries with ctypes.
   const std::vector<std::string>& library_folders(const std::string& site) const;
 
+  // Sorted, and listed once.
+  const std::vector<std::string>& names_in(const std::string& folder) const;
+
   // Null if they cannot be read.
   const SymbolTable* symbols(const Binary& binary) const;
 
@@ -55,7 +59,7 @@ class System {
   std::optional<Version> compiler_release(const Binary& binary) const;
 
  private:
-  void read_configuration(const std::string& path, int depth);
+  void read_configuration(const std::string& path, int depth, std::set<std::string>& seen);
 
   const Inventory& inventory_;
   const Software& software_;
@@ -64,6 +68,7 @@ class System {
   std::vector<std::string> configured_;
   mutable std::map<std::string, const Binary*> probed_;
   mutable std::map<std::string, std::vector<std::string>> library_folders_;
+  mutable std::map<std::string, std::vector<std::string>> listings_;
   mutable std::map<const Binary*, std::unique_ptr<SymbolTable>> symbols_;
   mutable std::map<std::pair<const Binary*, std::string>, bool> mentions_;
   mutable std::map<const Binary*, std::optional<Version>> releases_;

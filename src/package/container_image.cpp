@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/lists.h"
+#include "base/nesting.h"
 #include "base/parallel.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -16,7 +17,6 @@ using Document = nlohmann::json;
 
 constexpr size_t most_images = 64;
 constexpr size_t most_layers = 512;
-constexpr int deepest_json = 64;
 
 struct Manifest {
   std::string name;
@@ -32,13 +32,11 @@ struct BadLayout : Error {
 Document read_document(const Tree& layout, const std::string& path) {
   const auto text = layout.text_of(path);
   if (!text) throw BadLayout("in {}: the file is missing", path);
-  const auto limit_depth = [&](int depth, Document::parse_event_t, Document&) {
-    if (depth > deepest_json)
-      throw BadLayout("in {}: JSON is nested over the limit of {}", path, deepest_json);
-    return true;
-  };
   try {
-    return Document::parse(*text, limit_depth);
+    require_shallow_json(*text);
+    return Document::parse(*text);
+  } catch (const Malformed& error) {
+    throw BadLayout("in {}, {}", path, error.what());
   } catch (const Document::parse_error& error) {
     throw BadLayout("in {}, at offset {:#x}: the JSON is invalid", path, error.byte);
   }

@@ -76,7 +76,9 @@ Inventory::Inventory(Input input, const ScanOptions& options)
         any_of(sighting.names, [&](const FoundFile* name) { return named.contains(name->path); });
     Binary binary = read(sighting.best().path, sighting.best().real_path, is_named);
     if (is_worth_listing(binary)) {
-      for (const FoundFile* name : sighting.names) add_once(binary.names, name->path);
+      std::set<std::string_view> seen;
+      for (const FoundFile* name : sighting.names)
+        if (seen.insert(name->path).second) binary.names.push_back(name->path);
       results[&sighting - sightings.data()] = std::make_unique<Binary>(std::move(binary));
     }
     if (options.progress) options.progress(++done, order.size());

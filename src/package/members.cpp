@@ -56,6 +56,7 @@ class MemberReader {
                       longest_member_path);
     budget_.count_member(name.size() + archive_entry_size(entry), reader_.offset());
 
+    budget_.count_name(name, reader_.offset());
     Member member{rooted_path(name)};
     if (const char* original = archive_entry_hardlink(entry)) {
       member.link = rooted_path(original);
@@ -108,6 +109,15 @@ void Budget::count_member(uint64_t size, uint64_t offset) {
 void Budget::count_kept(uint64_t size, uint64_t offset) {
   if ((kept_ += size) > kept_allowance + archive_expansion * packed_size_)
     throw Malformed(offset, "its binaries are over the limit of 256 MiB plus {} times its size",
+                    archive_expansion);
+}
+
+// Each folder on the way to a member is remembered by its whole path.
+void Budget::count_name(std::string_view name, uint64_t offset) {
+  constexpr uint64_t entry_overhead = 128;
+  const uint64_t cost = (name.size() + entry_overhead) * (1 + std::ranges::count(name, '/'));
+  if ((names_ += cost) > kept_allowance + archive_expansion * packed_size_)
+    throw Malformed(offset, "its paths are over the limit of 256 MiB plus {} times its size",
                     archive_expansion);
 }
 

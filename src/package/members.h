@@ -26,12 +26,14 @@ class Budget {
   // Each throws Malformed, with `offset`, once a limit is passed.
   void count_member(uint64_t size, uint64_t offset);
   void count_kept(uint64_t size, uint64_t offset);
+  void count_name(std::string_view name, uint64_t offset);
 
  private:
   uint64_t packed_size_;
   std::atomic<uint64_t> members_ = 0;
   std::atomic<uint64_t> passed_over_ = 0;
   std::atomic<uint64_t> kept_ = 0;
+  std::atomic<uint64_t> names_ = 0;
 };
 
 struct Members {

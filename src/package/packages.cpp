@@ -1,8 +1,10 @@
 #include "package/packages.h"
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/lists.h"
+#include "base/nesting.h"
 #include "base/parallel.h"
 #include "base/path.h"
 #include "base/prose.h"
@@ -63,7 +65,9 @@ void read_fields(Package& package, const File& file, std::string_view name_key,
 }
 
 void read_conda_index(Package& package, const File& file) {
-  const auto index = nlohmann::json::parse(read_text(file), nullptr, false);
+  const std::string text = read_text(file);
+  require_shallow_json(text);
+  const auto index = nlohmann::json::parse(text, nullptr, false);
   if (!index.is_object()) throw Malformed(0, "info/index.json is not a JSON object");
   if (const auto name = index.value("name", nlohmann::json()); name.is_string())
     package.name = normal_package_name(name.get<std::string>());
@@ -139,6 +143,7 @@ Input install(const std::vector<const Package*>& packages) {
               .roots = {{"/", "/", listed(map_to(packages, &Package::path), 3), true}},
               .packages = map_to(packages, &Package::name),
               .label_of = [tree](const std::string& path) { return tree->label_of(path); }};
+  std::set<std::string> seen(input.packages.begin(), input.packages.end());
   for (const Package* package : packages) {
     for (Member member : package->contents.members) {
       std::string label = member.path == "/" ? "" : package->path + "!" + member.path;
@@ -148,7 +153,7 @@ Input install(const std::vector<const Package*>& packages) {
     if (package->contents.damage)
       input.damaged.push_back({package->path, *package->contents.damage});
     for (const std::string& name : package->requirements)
-      if (!has(input.packages, name)) add_once(input.requirements, name);
+      if (seen.insert(name).second) input.requirements.push_back(name);
   }
   return input;
 }

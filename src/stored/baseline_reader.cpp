@@ -3,6 +3,7 @@
 
 #include "base/encoding.h"
 #include "base/lists.h"
+#include "base/nesting.h"
 #include "base/prose.h"
 #include "base/text.h"
 #include "stored/baseline.h"
@@ -185,6 +186,7 @@ Interface interface_of(const BaselineRow& row) {
 }
 
 std::vector<Interface> parse_baseline(const std::string& text) {
+  require_shallow_json(text);
   const auto json = nlohmann::json::parse(text);
   const BaselineRow root(json);
   if (root.text("kind") != baseline::signature) throw Error("`diff --save` did not write it");

@@ -7,6 +7,7 @@
 #include "base/encoding.h"
 #include "base/file.h"
 #include "base/lists.h"
+#include "base/nesting.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "report/json.h"
@@ -17,7 +18,6 @@ namespace {
 constexpr int node_version = 1;
 constexpr std::string_view node_kind = "cuvet-node";
 constexpr size_t largest_node_file = 64 * kib;
-constexpr size_t deepest_node_nesting = 16;
 
 // Written last, on a line of its own, so that nodes can be compared without parsing it.
 constexpr std::string_view identity_start = ",\n  \"identity\": {";
@@ -44,11 +44,9 @@ SavedGpus parse_saved_gpus(const Json& json) {
 }
 
 SavedNode parse_node(std::string_view raw) {
-  const auto limit_depth = [](int depth, Json::parse_event_t, Json&) {
-    if (static_cast<size_t>(depth) > deepest_node_nesting) throw Error("it is nested too deeply");
-    return true;
-  };
-  const Json json = Json::parse(decode_text(raw), limit_depth, false);
+  const std::string decoded = decode_text(raw);
+  require_shallow_json(decoded);
+  const Json json = Json::parse(decoded, nullptr, false);
   if (json.is_discarded()) throw Error("it is not valid JSON");
   const auto text = [&](const char* key) { return node_field<std::string>(json, key, "text"); };
   const auto texts = [&](const char* key) {
@@ -103,6 +101,7 @@ class FleetReader {
       const Descriptor file(::openat(folder, name.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
       const ssize_t size = file ? ::read(file.get(), buffer_.data(), buffer_.size()) : -1;
       if (size < 0) throw Error("{}", errno_text());
+      if (size == 0) throw Error("it is empty, or not a regular file");
       if (static_cast<size_t>(size) > largest_node_file) throw Error("it is larger than 64 KiB");
       const std::string_view raw(buffer_.data(), size);
       const std::string_view key = without_identity(raw);
