@@ -85,6 +85,8 @@ void AtomicFile::write(std::string_view data) {
 void AtomicFile::write(const Patchwork& contents) {
   try {
     contents.write_to(descriptor_.get());
+  } catch (const Malformed&) {  // The fault is a source's.
+    throw;
   } catch (const Error& error) {
     fail(error.what());
   }

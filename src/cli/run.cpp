@@ -2,6 +2,8 @@
 
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <csignal>
+#include <sstream>
 
 #include "base/encoding.h"
 #include "base/error.h"
@@ -62,7 +64,10 @@ int parse_and_run(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {  // --help, --version or --generate
-    return app.exit(request);
+    std::ostringstream text;
+    app.exit(request, text);
+    Session().write(text.str());
+    return 0;
   } catch (const CLI::ParseError& error) {
     throw Error("{} (--help lists the flags)", error.what());
   }
@@ -76,6 +81,9 @@ int parse_and_run(int argc, char** argv) {
 }  // namespace
 
 int run_command_line(int argc, char** argv) {
+  // A limit on file size is then an error like a full disk. A handler, unlike SIG_IGN, is not
+  // passed on to the programs that we run.
+  if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
   try {
     return parse_and_run(argc, argv);
   } catch (const std::bad_alloc&) {

@@ -1,6 +1,7 @@
 #include "package/input.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <filesystem>
 
@@ -18,6 +19,7 @@ Root root_on_disk(const Tree& tree, const std::string& typed) {
   if (::stat(typed.c_str(), &status) != 0) throw Error("{}: {}", typed, errno_text());
   if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
     throw Error("{}: is not a regular file or a folder", typed);
+  if (::access(typed.c_str(), R_OK) != 0) throw Error("{}: {}", typed, errno_text());
   const std::string given = std::filesystem::absolute(typed);
   const auto found = tree.resolve(given);
   if (!found) throw Error("{}: has no path in the file system", typed);

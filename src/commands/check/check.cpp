@@ -3,6 +3,7 @@
 #include "base/lists.h"
 #include "base/parallel.h"
 #include "commands/check/verify.h"
+#include "report/rules/input.h"
 #include "rules/coverage_findings.h"
 #include "rules/input_findings.h"
 #include "rules/target_findings.h"
@@ -109,6 +110,18 @@ std::vector<Finding> install_findings(const CheckResult& result) {
   return findings;
 }
 
+// Symbols and function counts are read late, and a file that lacks them then is not blamed.
+void add_shrunken_files(CheckResult& result) {
+  for (const Binary* binary : all_binaries(result.inventories))
+    if (const auto now = binary->tree->node(binary->real_path);
+        !binary->problem && (!now || now->size < binary->size))
+      result.findings.push_back(
+          {.rule = &rule::damaged_file,
+           .paths = {binary->path},
+           .message = "It shrank or vanished while it was read, so its verdict may be wrong.",
+           .fix = "check again once nothing is writing to it"});
+}
+
 std::vector<Finding> explain_verdicts(const CheckResult& result, const Catalog& catalog) {
   std::vector<Case> cases;
   for (const TargetResult& target : result.targets) append(cases, target.cases);
@@ -149,6 +162,7 @@ std::shared_ptr<const CheckResult> check(Inventories inventories, CheckOptions o
           [&](const Target& other) { return judge_target(*result, other, catalog).verdict; });
   });
   result->findings = explain_verdicts(*result, catalog);
+  add_shrunken_files(*result);
   if (result->options.verify) verify_with_driver(*result, catalog);
   return result;
 }

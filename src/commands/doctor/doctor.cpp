@@ -1,11 +1,9 @@
 #include "commands/doctor/doctor.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <filesystem>
 
 #include "base/lists.h"
+#include "base/stream.h"
 #include "base/text.h"
 #include "host/machine/survey.h"
 #include "host/tables.h"
@@ -25,9 +23,7 @@ std::vector<Finding> read_texts(const DoctorOptions& options, host::Timeline& ti
   for (const std::string& path : options.texts) {
     const std::string name = path == "-" ? "standard input" : path;
     try {
-      const Descriptor file(path == "-" ? ::dup(STDIN_FILENO)
-                                        : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-      if (!file) throw Error("{}", errno_text());
+      const Descriptor file = open_stream(path);
       if (const std::string damage = host::read_log(file, name, timeline); !damage.empty())
         findings.push_back(
             {.rule = &rule::damaged_file,

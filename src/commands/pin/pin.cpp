@@ -152,6 +152,8 @@ Trial try_program(const std::string& program, const PinOptions& options, const C
   Trial trial{
       check(take_inventories(std::move(inputs)), {options.targets, options.variables}, catalog),
       Verdict::no_gpu_code};
+  for (const Binary* binary : all_binaries(trial.result->inventories))
+    if (binary->named && binary->problem) throw Error("{}: {}", program, binary->problem->cause);
   for (const TargetResult& target : trial.result->targets)
     trial.verdict = std::max(trial.verdict, target.verdict);
   // With no target there is no verdict, but the loader's faults count all the same.

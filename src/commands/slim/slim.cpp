@@ -29,7 +29,7 @@ class Slimmer {
     // A folder's packages are files like any other here.
     std::vector<Input> inputs = open_inputs({options_.input}, "", Unpack::named_only);
     const Input::Kind kind = inputs[0].kind;
-    if (kind != Input::Kind::host && kind != Input::Kind::wheels)
+    if (kind != Input::Kind::host && kind != Input::Kind::wheels && inputs[0].damaged.empty())
       throw Error("{}: slim takes a binary, a folder or a wheel; unpack this first",
                   options_.input);
     if (options_.output.empty() && !options_.dry_run && kind == Input::Kind::host)
@@ -122,7 +122,11 @@ class Slimmer {
     const auto contents = plan(index);
     if (!contents) return nullptr;
     auto out = std::make_unique<AtomicFile>(path);
-    out->write(*contents);
+    try {
+      out->write(*contents);
+    } catch (const Malformed& error) {
+      throw Error("{}: {}", binaries_[index]->path, error.what());
+    }
     try {
       verify_rewrite(*binaries_[index], binaries_[index]->open(), out->contents(), options_.policy);
       return out;
@@ -213,7 +217,11 @@ SlimResult slim(const SlimOptions& options, const Catalog& catalog) {
       throw Error("--recompress needs --driver, and only branch {} and later read zstd",
                   first_driver_with_zstd);
   }
-  return Slimmer(options, catalog).run();
+  try {
+    return Slimmer(options, catalog).run();
+  } catch (const Malformed& error) {  // Damage that the scan did not meet.
+    throw Error("{}: {}", options.input, error.what());
+  }
 }
 
 }  // namespace cuvet
