@@ -1,0 +1,116 @@
+// Text: logs, the files that cuvet stores, and what people type.
+
+#include "base/encoding.h"
+#include "base/lists.h"
+#include "base/text.h"
+#include "commands/check/check.h"
+#include "commands/diff/diff.h"
+#include "commands/doctor/doctor.h"
+#include "commands/gpus.h"
+#include "commands/kernels/kernels.h"
+#include "fuzz/target.h"
+#include "platform/container_requirement.h"
+#include "stored/node_targets.h"
+
+namespace cuvet::fuzz {
+namespace {
+
+void run_log(std::string_view input) {
+  or_refuse([&] { print(doctor_report(doctor({.texts = {saved_as("log", input)}}, tables()))); });
+}
+
+Seeds log_seeds() {
+  return made_by(R"(
+      logs=$SOURCE/tests/fixtures/doctor/logs.txt
+      awk '/^===/ { close(out); out = "log" ++count; next } out { print >out }' "$logs"
+      for pack in gzip xz zstd bzip2; do $pack -c <log3 >$pack; done
+      iconv -t UTF-16 log4 >wide
+      printf '{"log": "\\u001b[31mNVRM: Xid (PCI:0000:3b:00): 79, pid=1\\n\\tGPU has fallen off the bus."}\r\n' >escaped)");
+}
+
+void run_stored(std::string_view input) {
+  const std::string path = saved_as("stored.json", input);
+  if (is_node_file(path)) {
+    or_refuse([&] {
+      const Fleet fleet = read_fleet({path, CUVET_SOURCE "/tests/fixtures/doctor/node-v1.json"});
+      print(fleet_report(fleet));
+      node_targets(fleet, tables(), {}, {});
+    });
+    return;
+  }
+  std::optional<Release> release;
+  or_refuse([&] { release.emplace(path); });
+  if (!release) return;
+  Release sample(CUVET_SOURCE "/tests/diff/baseline-v1.json");
+  if (input.size() % 2 == 0) std::swap(sample, *release);
+  print(diff_report(diff(std::move(sample), std::move(*release), {}, tables())));
+}
+
+Seeds stored_seeds() {
+  return made_by(R"(cp "$SOURCE"/tests/{fixtures/doctor/node-v1.json,diff/baseline-v1.json} .)");
+}
+
+// A `--data` file, and then each command that does sums with its figures.
+void run_data(std::string_view input) {
+  const std::string path = saved_as("data.toml", input);
+  or_refuse([&] {
+    TomlRow::parse(read_text(path), path);  // Most inputs end here, before the slow part.
+    const Catalog catalog = Catalog::load({path});
+    const std::vector<Gpu> gpus{gpu_of(catalog, catalog.models().back()),
+                                gpu_of(catalog, Arch{90})};
+    print(gpus_report(gpus, {{gpus[0].name, 2.5}}, catalog));
+    static const std::string cubin = made_by(R"(cp "$FIXTURES"/scale.sm_90a.cubin .)").at(0);
+    const auto scan = [&] { return take_inventories({file_input("scale.cubin", cubin)}); };
+    const std::vector<Target> targets = make_targets(catalog, gpus, {});
+    print(check_report(check(scan(), {.targets = targets}, catalog)));
+    print(kernels_report(kernels(scan(), {.targets = targets}, catalog)));
+  });
+}
+
+Seeds data_seeds() {
+  return made_by(R"(
+      cd "$SOURCE"/data
+      row() { awk -v RS= "/$1/ { print; exit }" "$2"; }
+      row '^..architecture..\ncapability = "9.0"' architectures.toml >"$0"/architecture
+      row '^..gpu..\nname = "H100' gpus.toml | sed 's/^name = .*/name = "Lab card"/' >"$0"/gpu
+      { echo 'toolkit = ['; grep 'cuda = "13.0"' toolkits.toml; echo ']'; } >"$0"/toolkit
+      for table in errors components loading; do row '^..[a-z_]*]]' $table.toml >"$0"/$table; done)");
+}
+
+void run_words(std::string_view input) {
+  const std::string word(input);
+  if (const auto arch = Arch::parse(word))
+    insist(Arch::parse(to_string(*arch)) == arch, "an architecture does not read back");
+  if (const auto version = Version::parse_prefix(word))
+    insist(Version::parse(to_string(*version)) == version, "a version does not read back");
+  or_refuse([&] { find_gpus(tables(), {word}); });
+  or_refuse([&] { find_driver(tables(), word); });
+  or_refuse([&] { Ignore::parse(word); });
+  meets_requirement(word, two_targets()[0]);
+  short_name(word);
+  const std::string shown = printable(decode_text(word));
+  insist(printable(shown) == shown, "printable text is not printable");
+}
+
+Seeds word_seeds() {
+  return {"sm_100f",
+          "10.7",
+          "NVIDIA GeForce RTX 4090",
+          "580.65.06",
+          "cuda-12.8",
+          "no-kernel-image:*.so",
+          "cuda>=13.0 brand=tesla,driver>=535,driver<536",
+          "_ZN2at4fillIfLi4EEEvPT_St5arrayIS2_Lm2EE",
+          {"\xff\xfe\x3d\xd8\x00\xde\r\0\n\0", 10}};
+}
+
+}  // namespace
+
+std::vector<FuzzTarget> text_targets() {
+  return {{"log", run_log, log_seeds},
+          {"stored", run_stored, stored_seeds},
+          {"data", run_data, data_seeds},
+          {"words", run_words, word_seeds}};
+}
+
+}  // namespace cuvet::fuzz
