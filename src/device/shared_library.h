@@ -13,7 +13,13 @@ class SharedLibrary {
   // Calls a C function that returns a status. The argument types must be exactly the function's.
   template <class... Args>
   int call(const char* function, Args... args) const {
-    return reinterpret_cast<int (*)(Args...)>(address_of(function))(args...);
+    return find<Args...>(function)(args...);
+  }
+
+  // For a function that is called too often to be looked up each time.
+  template <class... Args>
+  auto find(const char* function) const {
+    return reinterpret_cast<int (*)(Args...)>(address_of(function));
   }
 
   bool has(const char* function) const;
