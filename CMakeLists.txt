@@ -21,11 +21,12 @@ include(cmake/floors.cmake)
 include(cmake/embed.cmake)
 include(cmake/nvcc.cmake)
 include(cmake/sanitizers.cmake)
+include(cmake/gpu_modules.cmake)
 
 cuvet_floor(0 base)
 cuvet_floor(1 binary platform report)
 cuvet_floor(2 package device stored)
-cuvet_floor(3 coverage loader warp)
+cuvet_floor(3 coverage loader warp measure)
 cuvet_floor(4 rules host)
 cuvet_floor(5 commands)
 cuvet_floor(6 cli api)
@@ -40,6 +41,8 @@ cuvet_embed(cuvet_platform embedded_onnx_table data/onnx.toml)
 cuvet_embed(cuvet_report embedded_page_files
             src/report/page/page.html src/report/page/page.css src/report/page/page.js)
 cuvet_embed(cuvet_host embedded_host_tables data/messages.toml data/xids.toml data/chips.toml)
+cuvet_gpu_modules(cuvet_measure embedded_gpu_modules
+                  memory:75 arithmetic:75 mma_turing:75 mma_ampere:80 mma_ada:89 wgmma:90a)
 
 add_executable(cuvet src/main.cpp)
 target_link_libraries(cuvet PRIVATE cuvet_cli)
