@@ -1,11 +1,7 @@
 #include "commands/gpus.h"
 
-#include <cmath>
-
-#include "base/error.h"
-#include "base/lists.h"
-#include "base/text.h"
 #include "cli/command.h"
+#include "cli/price.h"
 
 namespace cuvet {
 namespace {
@@ -21,14 +17,9 @@ Report run_gpus(const GpusFlags& flags, const Session& session) {
   std::vector<std::string> names = flags.names.empty() ? flags.more_names : flags.names;
   std::map<std::string, double> prices;
   for (const std::string& text : flags.prices) {
-    const size_t equals = text.find('=');
-    std::string_view amount = trim(std::string_view(text).substr(equals + 1));
-    consume(amount, "$");
-    const auto dollars = parse_number<double>(amount);
-    if (equals == text.npos || !dollars || !std::isfinite(*dollars) || *dollars <= 0)
-      throw Error("--price takes GPU=DOLLARS, such as h100=25000, not '{}'", text);
-    names.push_back(text.substr(0, equals));
-    for (const Gpu& gpu : find_gpus(catalog, {names.back()})) prices[gpu.name] = *dollars;
+    const Price price = Price::parse(text);
+    names.push_back(price.name);
+    for (const Gpu& gpu : find_gpus(catalog, {price.name})) prices[gpu.name] = price.dollars;
   }
   return gpus_report(find_gpus(catalog, names), prices, catalog);
 }

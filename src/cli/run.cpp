@@ -48,6 +48,7 @@ int parse_and_run(int argc, char** argv) {
       add_pin(app),
       // From a machine.
       add_doctor(app),
+      add_bench(app),
       // From the tables.
       add_gpus(app),
       add_frameworks(app),

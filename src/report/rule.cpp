@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "report/rules/bench.h"
 #include "report/rules/coverage.h"
 #include "report/rules/deploy.h"
 #include "report/rules/diff.h"
@@ -28,6 +29,7 @@ std::span<const RuleFamily> rule_families() {
       {"Changes between releases", rule::diff_rules},
       {"ONNX models", rule::model_rules},
       {"Driver hosts", rule::host_rules},
+      {"Measured speed", rule::bench_rules},
   };
   return families;
 }

@@ -1,0 +1,181 @@
+#include "commands/bench/verdicts.h"
+
+#include "base/lists.h"
+#include "commands/bench/peaks.h"
+#include "device/throttle.h"
+#include "report/rules/bench.h"
+#include "report/rules/host.h"
+#include "report/rules/watch.h"
+
+namespace cuvet {
+namespace {
+
+constexpr double lowest_free_clock = 0.85;  // Of the rated one, with no throttle reason.
+constexpr double lowest_hindered_clock = 0.95;
+
+// The least share of the peak at the observed clock. docs/benchmarks.md has what healthy cards
+// reach.
+double floor_of(const BenchTest& test, Arch arch) {
+  if (test.instructions == Instructions::mma && arch.sm == 90)
+    return test.engine == Engine::fp8 ? 0.17 : 0.55;
+  switch (test.engine) {
+    case Engine::dram: return 0.80;
+    case Engine::pcie: return 0.60;
+    default: return 0.90;
+  }
+}
+
+class Judge {
+ public:
+  Judge(const BenchDevice& device, const Gpu& gpu, const BenchTest& test,
+        const Measurement& measurement)
+      : device_(device),
+        gpu_(gpu),
+        test_(test),
+        conditions_(measurement.conditions),
+        sm_mhz_(conditions_.sm_mhz.value_or(device.sm_mhz)),
+        judged_{measurement, &test, proved_on(device) && measurement.peer.empty()} {}
+
+  Judged judge() && {
+    const Measurement& measurement = judged_.measurement;
+    if (measurement.skipped.empty()) find_peaks();
+    if (!measurement.wrong.empty())
+      conclude(BenchVerdict::wrong, measurement.wrong);
+    else if (!measurement.skipped.empty())
+      conclude(BenchVerdict::skipped, measurement.skipped);
+    else if (!blame_the_clocks() && judged_.share_at_clock)
+      judge_the_work();
+    else if (judged_.rule == nullptr && runs_on_sms(test_.engine))
+      conclude(BenchVerdict::unknown, "its peak is not known");
+    return std::move(judged_);
+  }
+
+ private:
+  void find_peaks() {
+    const auto at_clock = peak_rate(test_.engine, device_, gpu_, sm_mhz_);
+    if (!at_clock) return;
+    const double share = judged_.measurement.value * test_.unit.scale / *at_clock;
+    // Grace reaches its GPU by a faster link than the PCIe that it reports.
+    if (test_.engine == Engine::pcie && share > 1) return;
+    judged_.share_at_clock = share;
+    judged_.peak = *peak_rate(test_.engine, device_, gpu_, std::max(sm_mhz_, device_.sm_mhz)) /
+                   test_.unit.scale;
+  }
+
+  bool too_little_work() const {
+    return judged_.share_at_clock && *judged_.share_at_clock < floor_of(test_, device_.arch);
+  }
+
+  bool blame_the_clocks() {
+    const bool slowed = runs_on_sms(test_.engine) || too_little_work();
+    const std::string clock = fmt::format("{:.0f} of {:.0f} MHz", sm_mhz_, device_.sm_mhz);
+    if (const Rule* cause = hindrance(device_, conditions_);
+        cause != nullptr && slowed && sm_mhz_ < lowest_hindered_clock * device_.sm_mhz)
+      return blame(*cause, clock);
+
+    // Tensor cores lower the clock by themselves, and give no reason.
+    const bool free = conditions_.throttle && (*conditions_.throttle & throttle::slowdown) == 0;
+    if (free && slowed && test_.instructions == Instructions::plain &&
+        sm_mhz_ < lowest_free_clock * device_.sm_mhz)
+      return blame(rule::clocks_held_low, clock);
+    if (test_.engine == Engine::dram && too_little_work() &&
+        conditions_.memory_mhz.value_or(device_.memory_mhz) <
+            lowest_free_clock * device_.memory_mhz)
+      return blame(rule::clocks_held_low, fmt::format("memory at {:.0f} of {:.0f} MHz",
+                                                      *conditions_.memory_mhz, device_.memory_mhz));
+    return false;
+  }
+
+  void judge_the_work() {
+    if (!too_little_work()) return conclude(BenchVerdict::ok, why_short_of_the_peak());
+    const auto link = pcie_rate(conditions_.pcie_generation, conditions_.pcie_width);
+    if (device_.other_processes > 0) {
+      blame(rule::gpu_shared, "other programs use the GPU");
+    } else if (link && link < pcie_rate(device_.pcie_generation, device_.pcie_width)) {
+      blame(rule::pcie_link_degraded,
+            fmt::format("PCIe {} x{}, not {} x{}", *conditions_.pcie_generation,
+                        *conditions_.pcie_width, *device_.pcie_generation, *device_.pcie_width));
+    } else if (test_.instructions == Instructions::mma &&
+               (device_.arch.major() == 10 || device_.arch.major() == 11)) {
+      conclude(BenchVerdict::unknown, "the peak takes tcgen05, not mma.sync");
+    } else if (!judged_.proved) {
+      conclude(BenchVerdict::unknown, "the kernel is not tuned for this GPU");
+    } else {
+      blame(rule::below_peak, fmt::format("{:.0f}% is the least that is normal",
+                                          100 * floor_of(test_, device_.arch)));
+    }
+  }
+
+  std::string why_short_of_the_peak() const {
+    if (test_.instructions != Instructions::mma || device_.arch.sm != 90) return "";
+    return test_.engine == Engine::fp8 ? "emulated" : "the peak takes wgmma";
+  }
+
+  void conclude(BenchVerdict verdict, std::string cause) {
+    judged_.verdict = verdict;
+    judged_.cause = std::move(cause);
+  }
+
+  bool blame(const Rule& rule, std::string cause) {
+    judged_.rule = &rule;
+    conclude(BenchVerdict::slow, std::move(cause));
+    return true;
+  }
+
+  const BenchDevice& device_;
+  const Gpu& gpu_;
+  const BenchTest& test_;
+  const Conditions& conditions_;
+  const double sm_mhz_;
+  Judged judged_;
+};
+
+}  // namespace
+
+std::string_view to_string(BenchVerdict verdict) {
+  constexpr std::string_view names[] = {"ok", "measured", "skipped", "unknown", "slow", "wrong"};
+  return names[static_cast<int>(verdict)];
+}
+
+std::optional<double> Judged::share() const {
+  return peak ? std::optional(measurement.value / *peak) : std::nullopt;
+}
+
+std::optional<double> Judged::per_joule() const {
+  const double watts = measurement.conditions.watts.value_or(0);
+  if (test->unit.is_time() || watts <= 0) return std::nullopt;
+  return 1e3 * measurement.value / watts;
+}
+
+const Judged* JudgedRun::result(std::string_view id) const {
+  return first_where(results, [&](const Judged& judged) { return judged.test->id == id; });
+}
+
+const Sweep* JudgedRun::sweep(std::string_view id) const {
+  return first_where(run.sweeps, [&](const Sweep& s) { return s.test == id && !s.points.empty(); });
+}
+
+bool proved_on(const BenchDevice& device) { return device.arch.sm == 90 && !device.partitioned; }
+
+const Rule* hindrance(const BenchDevice& device, const Conditions& conditions) {
+  const uint64_t reasons = conditions.throttle.value_or(0);
+  if ((reasons & throttle::power_brake) != 0) return &rule::power_brake;
+  if ((reasons & throttle::thermal) != 0) return &rule::thermal_throttle;
+  if ((reasons & throttle::hardware) != 0) return &rule::hardware_slowdown;
+  if ((reasons & throttle::power) != 0 && device.power_limit_watts &&
+      device.power_limit_watts < device.default_power_limit_watts)
+    return &rule::power_limit_lowered;
+  return nullptr;
+}
+
+JudgedRun judge_run(BenchRun run, std::string path, const Catalog& catalog) {
+  JudgedRun judged{.path = std::move(path), .run = std::move(run)};
+  const BenchDevice& device = judged.run.device;
+  judged.gpu = gpu_of(catalog, device.name, device.arch);
+  for (const Measurement& measurement : judged.run.measurements)
+    if (const BenchTest* test = find_bench_test(measurement.test))
+      judged.results.push_back(Judge(device, judged.gpu, *test, measurement).judge());
+  return judged;
+}
+
+}  // namespace cuvet
