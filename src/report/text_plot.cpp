@@ -59,16 +59,14 @@ class TextCanvas {
   int row_of(double y) const { return std::lround(frame_.y.position(y) * (rows_ - 1)); }
 
   void draw(const Series& series, const Pen& pen) {
-    std::optional<Spot> last;  // A point that cannot be shown leaves a gap.
+    const auto spot_of = [&](const Point& p) { return Spot{column_of(p.x), row_of(p.y)}; };
+    const Point* last = nullptr;  // A point that cannot be shown leaves a gap.
     for (const Point& point : series.points) {
-      if (!can_show(plot_, point)) {
-        last.reset();
-        continue;
-      }
-      const Spot spot{column_of(point.x), row_of(point.y)};
-      mark(spot, pen, 0);
-      if (last && series.shape != Series::Shape::dots) join(*last, spot, series.shape, pen);
-      last = spot;
+      const bool shown = can_show(plot_, point);
+      if (shown) mark(spot_of(point), pen, 0);
+      if (shown && last != nullptr && series.shape != Series::Shape::dots)
+        join(spot_of(*last), spot_of(point), series.shape, pen);
+      last = shown ? &point : nullptr;
     }
   }
 
