@@ -46,9 +46,11 @@ int parse_and_run(int argc, char** argv) {
       add_diff(app),
       add_slim(app),
       add_pin(app),
+      add_summarize(app),
       // From a machine.
       add_doctor(app),
       add_bench(app),
+      add_watch(app),
       // From the tables.
       add_gpus(app),
       add_frameworks(app),

@@ -1,30 +1,15 @@
 #include "cli/session.h"
 
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/lists.h"
 #include "base/output.h"
 #include "base/parallel.h"
 #include "cli/command.h"
+#include "cli/text_style.h"
 #include "report/printers.h"
 
 namespace cuvet {
-namespace {
-
-std::string_view environment_value(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-size_t terminal_width(int stream) {
-  constexpr size_t widest_prose = 110;
-  winsize size{};
-  if (::ioctl(stream, TIOCGWINSZ, &size) != 0) return 0;
-  return std::min<size_t>(size.ws_col, widest_prose);
-}
-
-}  // namespace
 
 void Session::add_flags(CLI::App& flags) {
   const std::string group = "Reports and settings";
@@ -82,11 +67,7 @@ std::string Session::render(const Report& report, int stream) const {
   if (format == "sarif") return print_sarif(report);
   if (format == "markdown") return print_markdown(report);
   if (format == "html") return print_html(report);
-  const bool terminal = output.empty() && ::isatty(stream) != 0;
-  const bool wanted = environment_value("NO_COLOR").empty() && environment_value("TERM") != "dumb";
-  return print_text(report,
-                    {.colour = colour == "always" || (colour == "auto" && terminal && wanted),
-                     .width = terminal ? terminal_width(stream) : 0});
+  return print_text(report, text_style(colour, output.empty() ? stream : no_stream));
 }
 
 int Session::report(const std::function<Report(const Session&)>& run) const {

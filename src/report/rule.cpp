@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "report/rules/bench.h"
+#include "report/rules/capture.h"
 #include "report/rules/coverage.h"
 #include "report/rules/deploy.h"
 #include "report/rules/diff.h"
@@ -11,6 +12,7 @@
 #include "report/rules/kernel.h"
 #include "report/rules/loader.h"
 #include "report/rules/model.h"
+#include "report/rules/watch.h"
 
 namespace cuvet {
 
@@ -30,6 +32,8 @@ std::span<const RuleFamily> rule_families() {
       {"ONNX models", rule::model_rules},
       {"Driver hosts", rule::host_rules},
       {"Measured speed", rule::bench_rules},
+      {"GPUs over time", rule::watch_rules},
+      {"Captures", rule::capture_rules},
   };
   return families;
 }

@@ -1,0 +1,56 @@
+#include "base/lists.h"
+#include "base/prose.h"
+#include "commands/summarize/summarize.h"
+#include "commands/watch/usage_report.h"
+#include "report/rules/capture.h"
+
+namespace cuvet::summary {
+namespace {
+
+void add_log_findings(const Capture& capture, const GpuLog& log, std::vector<Finding>& findings) {
+  const auto note = [&](std::string message, std::string fix) {
+    findings.push_back({.rule = &rule::coarse_capture,
+                        .paths = {capture.path},
+                        .message = std::move(message),
+                        .fix = std::move(fix)});
+  };
+  uint64_t gaps = 0;
+  for (const GpuLog::Gpu& gpu : log.gpus()) {
+    gaps = std::max(gaps, gpu.gaps);
+    for (Finding& finding : watch::usage_findings(gpu.usage)) {
+      finding.paths = {capture.path};
+      findings.push_back(std::move(finding));
+    }
+  }
+  const GpuLog::Gpu& first = log.gpus()[0];
+  if (first.usage.samples > 1 && !first.latest)
+    note("Its rows have no times, so its length and energy are unknown.",
+         fmt::format("give the seconds between rows with --interval, or record with {}",
+                     capture.kind == "dmon" ? "`-o DT`" : "the field `timestamp`"));
+  if (gaps > 0)
+    note(fmt::format("It has {}, which the time and energy leave out.", counted(gaps, "long gap")),
+         "");
+  if (!log.names_gpus() && first.bursts * 4 > first.usage.samples)
+    note(
+        "Its rows come in bursts, as if from several GPUs, but do not say which. They are taken as "
+        "those of one GPU, so the energy is that of one.",
+        "record with the field `index`");
+}
+
+}  // namespace
+
+void describe_logs(const std::vector<Capture>& captures, Report& report, std::vector<Block>& page) {
+  std::vector<watch::UsageRow> rows;
+  for (const auto& [capture, log] : family<GpuLog>(captures)) {
+    for (const GpuLog::Gpu& gpu : log.gpus()) rows.push_back({capture.label, &gpu.usage});
+    add_log_findings(capture, log, report.findings);
+  }
+  if (rows.empty()) return;
+  append(report.blocks, watch::usage_tables(rows));
+  size_t plots = 0;
+  for (const watch::Reading reading : watch::charted)
+    if (auto plot = watch::usage_plot(rows, reading))
+      (++plots <= 2 && rows.size() <= 4 ? report.blocks : page).emplace_back(std::move(*plot));
+}
+
+}  // namespace cuvet::summary
