@@ -12,8 +12,21 @@
 #include "base/lists.h"
 #include "base/output.h"
 #include "base/path.h"
+#include "base/text.h"
 
 namespace cuvet::test {
+namespace {
+
+// With CUVET_KEEP_REPORTS=FOLDER, each JSON or SARIF report is kept for tests/report/validate.py.
+void keep_report(const std::string& output) {
+  const char* folder = std::getenv("CUVET_KEEP_REPORTS");
+  const bool is_report = output.starts_with("{\n  \"schema\": 1,\n  \"command\"") ||
+                         output.starts_with("{\n  \"$schema\"");
+  if (folder != nullptr && is_report && contains(output, "\n}\n"))
+    write_file(fmt::format("{}/{:x}.json", folder, std::hash<std::string>()(output)), output);
+}
+
+}  // namespace
 
 Strings Reported::findings() const {
   return map_to(json.at("findings"), [](const nlohmann::json& finding) {
@@ -54,7 +67,11 @@ void Sandbox::write(const std::string& name, std::string_view content) const {
   std::ofstream(path(name), std::ios::binary) << content;
 }
 
-std::string Sandbox::read(const std::string& name) const { return read_file(path(name)); }
+std::string Sandbox::read(const std::string& name) const {
+  std::string content = read_file(path(name));
+  keep_report(content);
+  return content;
+}
 
 Ran Sandbox::shell(const std::string& command) const {
   const std::string line = fmt::format(
