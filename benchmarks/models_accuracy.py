@@ -22,7 +22,7 @@ def element(code: int) -> str:
 
 def dimension(dim: onnx.TensorShapeProto.Dimension) -> int | str | None:
     known = dim.HasField("dim_value") and dim.dim_value >= 0
-    return dim.dim_value if known else dim.dim_param or None  # type: ignore[no-any-return]
+    return dim.dim_value if known else dim.dim_param or None
 
 
 def type_and_shape(proto: onnx.TypeProto) -> tuple[str, list[int | str | None] | None]:

@@ -132,6 +132,9 @@ std::optional<PlotFrame> frame_of(const Plot& plot, int most_x_steps, int most_y
   if (low.x > high.x) return std::nullopt;
   // Heights compare truly only from zero, so start there unless it would flatten the picture.
   if (plot.y.scale == Axis::Scale::linear && low.y > 0 && low.y <= high.y / 2) low.y = 0;
+  // A level line stays level: its noise must not fill the picture.
+  if (plot.y.scale == Axis::Scale::linear && low.y > 0 && low.y < high.y)
+    low.y = std::min(low.y, 0.9 * high.y);
   return PlotFrame{{plot.x, low.x, high.x, most_x_steps, AxisScale::Ends::at_data},
                    {plot.y, low.y, high.y, most_y_steps, AxisScale::Ends::at_ticks}};
 }

@@ -10,6 +10,8 @@ import json
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +53,7 @@ class Browser:
         self.resize(900)
         feature = {"name": "prefers-color-scheme", "value": theme}
         self.call("Emulation.setEmulatedMedia", features=[feature])
-        self.call("Page.navigate", url=page.resolve().as_uri())
+        self.call("Page.navigate", url=page.resolve(strict=True).as_uri())
         self.run("if (document.readyState != 'complete') await new Promise((r) => (onload = r))")
 
     def resize(self, height: int) -> None:
@@ -72,17 +74,19 @@ class Browser:
         path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
 
 
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    pipe = subprocess.PIPE
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
+        command = ["sh", "-c", CHROMIUM, profile]
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, bufsize=0) as process:
+            yield Browser(process)
+
+
 def main() -> None:
     if len(sys.argv) not in (3, 5):
         sys.exit(__doc__)
-    pipe = subprocess.PIPE
-    with (
-        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile,
-        subprocess.Popen(
-            ["sh", "-c", CHROMIUM, profile], stdin=pipe, stdout=pipe, bufsize=0
-        ) as process,
-    ):
-        browser = Browser(process)
+    with chromium() as browser:
         browser.open(Path(sys.argv[1]), sys.argv[4] if len(sys.argv) == 5 else "light")
         print(json.dumps(browser.run(Path(sys.argv[2]).read_text())))
         if len(sys.argv) == 5:

@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t most_kernels_pictured = 4;
 constexpr size_t most_conflicts_pictured = 4;
-constexpr size_t longest_picture_name = 60;
+constexpr size_t longest_picture_name = 44;
 
 // One kernel, on each GPU or architecture.
 using KernelGroup = std::vector<const KernelCase*>;
@@ -19,6 +19,7 @@ using KernelGroup = std::vector<const KernelCase*>;
 struct Knob {
   std::string title;
   uint64_t step;
+  bool from_origin;
   uint64_t (*most)(const KernelCase&);
   uint64_t (*get)(const BlockDemand&);
   void (*set)(BlockDemand&, uint64_t);
@@ -26,14 +27,19 @@ struct Knob {
 };
 
 Knob threads_knob() {
-  return {"threads per block", warp_size,
+  return {"threads per block",
+          warp_size,
+          true,
           [](const KernelCase&) -> uint64_t { return most_threads_per_block; },
           [](const BlockDemand& demand) { return demand.threads; },
           [](BlockDemand& demand, uint64_t value) { demand.threads = value; }};
 }
 
 Knob registers_knob() {
-  return {"registers per thread", 1, [](const KernelCase&) -> uint64_t { return 255; },
+  return {"registers per thread",
+          1,
+          false,
+          [](const KernelCase&) -> uint64_t { return 255; },
           [](const BlockDemand& demand) -> uint64_t { return demand.registers; },
           [](BlockDemand& demand, uint64_t value) { demand.registers = value; }};
 }
@@ -41,6 +47,7 @@ Knob registers_knob() {
 Knob shared_knob() {
   return {"shared memory per block (KiB)",
           kib,
+          false,
           [](const KernelCase& subject) -> uint64_t { return subject.sm()->shared_per_block; },
           [](const BlockDemand& demand) { return demand.shared; },
           [](BlockDemand& demand, uint64_t value) { demand.shared = value; },
@@ -56,6 +63,7 @@ Plot occupancy_curve(const KernelGroup& group, const Knob& knob) {
   Series now{"as launched", {}, Series::Shape::dots};
   for (const KernelCase* subject : group) {
     Series curve{subject->targeted ? subject->gpu->label() : to_string(subject->gpu->arch)};
+    if (knob.from_origin) curve.points.push_back({0, 0});
     BlockDemand demand = subject->fit->demand;
     now.points.push_back({knob.get(demand) / knob.unit, 100 * *subject->occupancy()});
     for (uint64_t value = knob.step; value <= knob.most(*subject); value += knob.step) {
@@ -66,7 +74,14 @@ Plot occupancy_curve(const KernelGroup& group, const Knob& knob) {
         curve.points.push_back(
             {value / knob.unit, 100 * occupancy(*subject->sm(), demand).fraction});
     }
-    plot.series.push_back(std::move(curve));
+    // A curve would hide its twin, so the two share one.
+    Series* twin = first_where(plot.series, [&](const Series& other) {
+      return std::ranges::equal(other.points, curve.points, {}, &Point::y, &Point::y);
+    });
+    if (twin != nullptr)
+      twin->name.append(", ").append(curve.name);
+    else
+      plot.series.push_back(std::move(curve));
   }
   plot.series.push_back(std::move(now));
   return plot;
@@ -78,10 +93,12 @@ std::vector<KernelGroup> pictured_kernels(const KernelsResult& result,
   const auto same = [](const KernelCase& a, const KernelCase& b) {
     return a.binary == b.binary && a.kernel->name == b.kernel->name;
   };
+  std::set<std::tuple<uint64_t, uint32_t, uint64_t>> demands;  // Equal ones draw equal curves.
   for (const KernelCase& chosen : shown) {
     if (groups.size() == most_kernels_pictured) break;
-    if (!chosen.occupancy() || any_of(groups, [&](const auto& g) { return same(*g[0], chosen); }))
-      continue;
+    if (!chosen.occupancy()) continue;
+    const BlockDemand& demand = chosen.fit->demand;
+    if (!demands.emplace(demand.threads, demand.registers, demand.shared).second) continue;
     KernelGroup& group = groups.emplace_back();
     for (const KernelCase& subject : result.cases)
       if (same(subject, chosen) && subject.occupancy() &&
