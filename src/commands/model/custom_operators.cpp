@@ -21,11 +21,13 @@ class PluginLibrary {
     const Elf elf(binary.open());
     declared_ = read_plugin_names(elf);
     Buffer buffer;
-    for (const Section& section : elf.sections()) {
-      if (section.name == ".text") code_ = elf.contents(section).read_all(buffer).view();
-      if (section.name == ".rodata" || section.name == ".data")
-        constants_ += elf.contents(section).read_all(buffer).view();
-    }
+    const auto content_of = [&](std::string_view name) {
+      const Section* section = elf.find_section(name);
+      return section != nullptr ? elf.contents(*section).read_all(buffer).view() : "";
+    };
+    code_ = content_of(".text");
+    constants_ = content_of(".rodata");
+    constants_ += content_of(".data");
     folded_ = lower_case(constants_);
     readable_ = !code_.empty();
   }
