@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import onnx
+
 from measure import CUVET, compare, measure
 
 
