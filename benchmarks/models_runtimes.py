@@ -14,6 +14,7 @@ import tempfile
 from pathlib import Path
 
 import onnx
+
 from measure import CUVET
 
 # It runs in a process of its own, since one process can import only one release.
