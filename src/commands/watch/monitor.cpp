@@ -77,6 +77,9 @@ struct Monitor::Shared {
 };
 
 Monitor::Monitor(const SamplerOptions& options) : shared_(std::make_shared<Shared>()) {
+  // NVML stays open: to shut it down could hang, or run into the end of the process.
+  static auto* const kept = new std::vector<std::shared_ptr<Shared>>;
+  kept->push_back(shared_);
   std::unique_lock lock(shared_->mutex);
   {
     const SignalsHeld held;
@@ -90,9 +93,6 @@ Monitor::~Monitor() {
   const std::lock_guard lock(shared_->mutex);
   shared_->abandoned = true;
   shared_->changed.notify_all();
-  // NVML stays open: to shut it down could hang, or run into the end of the process.
-  static auto* const kept = new std::vector<std::shared_ptr<Shared>>;
-  kept->push_back(shared_);
 }
 
 const std::string& Monitor::driver_version() const {
