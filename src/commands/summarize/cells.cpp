@@ -71,12 +71,12 @@ std::optional<double> take_date(std::string_view& text) {
 }
 
 std::optional<double> take_time_of_day(std::string_view& text) {
-  const auto hours = take_digits(text, 1, 2);
-  const auto minutes = take_one_of(text, ":") ? take_digits(text, 2, 2) : std::nullopt;
-  const auto seconds = take_one_of(text, ":") ? take_digits(text, 2, 2) : std::nullopt;
-  if (!hours || !minutes || !seconds || *hours > 23 || *minutes > 59 || *seconds > 60)
-    return std::nullopt;
-  double time = *hours * 3600 + *minutes * 60 + *seconds;
+  constexpr int missing = 99;
+  const int hours = take_digits(text, 1, 2).value_or(missing);
+  const int minutes = take_one_of(text, ":") ? take_digits(text, 2, 2).value_or(missing) : missing;
+  const int seconds = take_one_of(text, ":") ? take_digits(text, 2, 2).value_or(missing) : missing;
+  if (hours > 23 || minutes > 59 || seconds > 60) return std::nullopt;
+  double time = hours * 3600 + minutes * 60 + seconds;
   double place = 0.1;
   if (take_one_of(text, ".,"))
     for (; const auto digit = take_digits(text, 1, 1); place /= 10) time += *digit * place;

@@ -66,6 +66,7 @@ constexpr Gauge dmon_gauges[] = {{"pwr", Reading::power_watts},
 
 std::vector<Gauge> watch_gauges() {
   std::vector<Gauge> gauges;
+  gauges.reserve(watch::reading_keys.size());
   for (const std::string_view key : watch::reading_keys)
     gauges.push_back(
         {key, static_cast<Reading>(gauges.size()), key.ends_with("percent") ? "%" : ""});
