@@ -44,6 +44,8 @@ cuvet_embed(cuvet_host embedded_host_tables data/messages.toml data/xids.toml da
 cuvet_gpu_modules(cuvet_measure embedded_gpu_modules
                   memory:75 arithmetic:75 mma_turing:75 mma_ampere:80 mma_ada:89 wgmma:90a)
 
+include(cmake/recorder.cmake)
+
 add_executable(cuvet src/main.cpp)
 target_link_libraries(cuvet PRIVATE cuvet_cli)
 target_link_options(cuvet PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)

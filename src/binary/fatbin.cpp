@@ -28,6 +28,21 @@ Image read_entry(const File& entries, uint64_t at) {
   if (!fits(at + entry.header_size, entry.payload_size, entries.size()))
     throw Malformed(offset, "a fatbin entry of {} bytes overruns its fatbin", entry.payload_size);
 
+  return describe_entry(entry, offset);
+}
+
+uint64_t skip_zeros(const File& region, uint64_t at, Buffer& buffer) {
+  for (uint64_t step = 8; at < region.size(); step = 64 * kib) {
+    const std::string_view chunk = region.read_up_to(at, step, buffer).view();
+    if (const size_t used = chunk.find_first_not_of('\0'); used != chunk.npos) return at + used;
+    at += chunk.size();
+  }
+  return at;
+}
+
+}  // namespace
+
+Image describe_entry(const EntryHeader& entry, uint64_t offset) {
   Image image{.kind = static_cast<ImageKind>(entry.kind),
               .codec = codec_of(entry),
               .arch = arch_of(entry),
@@ -50,17 +65,6 @@ Image read_entry(const File& entries, uint64_t at) {
   if (image.is_cubin()) image.toolkit = oldest_toolkit_for_abi(entry.minor, image.arch);
   return image;
 }
-
-uint64_t skip_zeros(const File& region, uint64_t at, Buffer& buffer) {
-  for (uint64_t step = 8; at < region.size(); step = 64 * kib) {
-    const std::string_view chunk = region.read_up_to(at, step, buffer).view();
-    if (const size_t used = chunk.find_first_not_of('\0'); used != chunk.npos) return at + used;
-    at += chunk.size();
-  }
-  return at;
-}
-
-}  // namespace
 
 Fatbin read_fatbin(const File& region, uint64_t at) {
   const auto header =

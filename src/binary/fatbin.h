@@ -47,6 +47,9 @@ struct EntryHeader {
 };
 static_assert(sizeof(ContainerHeader) == 16 && sizeof(EntryHeader) == 64);
 
+// What an entry's header says. `offset` is its place in the file.
+Image describe_entry(const EntryHeader& entry, uint64_t offset);
+
 // The container that starts at `at`. Its entries must tile it exactly.
 Fatbin read_fatbin(const File& region, uint64_t at);
 

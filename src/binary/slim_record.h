@@ -14,6 +14,9 @@ constexpr std::string_view slim_record_section = ".cuvet.slim";
 struct SlimRecord {
   std::set<Arch> gpus;  // That it was slimmed for.
   std::set<Arch> lost;  // For which code is now missing that the main modules need.
+  uint32_t unused = 0;  // Modules that were emptied because no traced workload used them.
+
+  bool serves_workloads_on(Arch gpu) const { return unused > 0 && gpus.contains(gpu); }
 };
 
 std::string to_string(const SlimRecord& record);

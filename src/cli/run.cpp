@@ -51,6 +51,7 @@ int parse_and_run(int argc, char** argv) {
       add_doctor(app),
       add_bench(app),
       add_watch(app),
+      add_trace(app),
       // From the tables.
       add_gpus(app),
       add_frameworks(app),

@@ -9,6 +9,7 @@ namespace {
 struct SlimFlags {
   TargetFlags target;
   bool in_place = false;
+  std::vector<std::string> traces;
   SlimOptions options;
 };
 
@@ -16,7 +17,13 @@ Report run_slim(const SlimFlags& flags, const Session& session) {
   SlimOptions options = flags.options;
   if (options.output.empty() && !flags.in_place && !options.dry_run)
     throw Error("say where the result goes: --to OUTPUT, --in-place or --dry-run");
-  options.policy.targets = flags.target.targets(session.catalog());
+  const TargetFlags& target = flags.target;
+  if (!flags.traces.empty())
+    options.policy.workloads = std::make_shared<Workloads>(flags.traces, session.catalog());
+  options.policy.targets =
+      options.policy.workloads && target.gpus.empty() && target.saved_nodes.empty()
+          ? options.policy.workloads->targets()
+          : target.targets(session.catalog());
   if (options.policy.targets.empty())
     throw Error("there is no GPU here; name the ones to keep with --gpu");
   return slim_report(options, slim(options, session.catalog()));
@@ -39,6 +46,9 @@ Command add_slim(CLI::App& app) {
       ->configurable(false)
       ->excludes(to);
   command->add_flag("--dry-run", options.dry_run, "Show the saving, and write nothing");
+  command->add_option("--used", flags->traces, "Keep only the modules that these traces used")
+      ->type_name("TRACE")
+      ->configurable(false);
   command->add_flag("--keep-ptx", options.policy.keep_ptx,
                     "Keep the newest PTX too, for later GPUs");
   command->add_flag("--keep-hidden", options.policy.keep_hidden,

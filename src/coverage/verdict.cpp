@@ -234,7 +234,8 @@ Coverage judge(const Modules& modules, const Target& target, const Catalog& cata
   const auto& slimmed = binary.contents.slimmed;
   if (!slimmed || !slimmed->lost.contains(target.gpu.arch)) return coverage;
   const bool some_left =
-      coverage.verdict != Verdict::fails && coverage.verdict != Verdict::no_gpu_code;
+      slimmed->serves_workloads_on(target.gpu.arch) ||
+      (coverage.verdict != Verdict::fails && coverage.verdict != Verdict::no_gpu_code);
   return {.verdict = some_left ? Verdict::degraded : Verdict::fails, .slimmed_away = true};
 }
 

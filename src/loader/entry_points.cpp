@@ -56,19 +56,6 @@ const Binary* command_of_image(const System& system) {
   return nullptr;
 }
 
-EntryPoint entry_at(const System& system, const Binary& binary, const std::string& path,
-                    bool named) {
-  EntryPoint entry{&binary, EntryPoint::Kind::library, path, site_of(system.input(), path), named};
-  if (binary.contents.format == Format::executable)
-    entry.kind = EntryPoint::Kind::program;
-  else if (!entry.site.empty() ? is_extension_module(system, binary, path) ||
-                                     system.software().is("entry_point", path) ||
-                                     is_framework_plugin(system, binary, entry.site, path)
-                               : has_module_name(path))
-    entry.kind = EntryPoint::Kind::module;
-  return entry;
-}
-
 // A package such as XGBoost has no extension module, and loads its one GPU library with ctypes.
 void add_sole_libraries(const System& system, const std::vector<EntryPoint>& libraries,
                         std::vector<EntryPoint>& entries) {
@@ -91,6 +78,19 @@ void add_sole_libraries(const System& system, const std::vector<EntryPoint>& lib
 }
 
 }  // namespace
+
+EntryPoint entry_at(const System& system, const Binary& binary, const std::string& path,
+                    bool named) {
+  EntryPoint entry{&binary, EntryPoint::Kind::library, path, site_of(system.input(), path), named};
+  if (binary.contents.format == Format::executable)
+    entry.kind = EntryPoint::Kind::program;
+  else if (!entry.site.empty() ? is_extension_module(system, binary, path) ||
+                                     system.software().is("entry_point", path) ||
+                                     is_framework_plugin(system, binary, entry.site, path)
+                               : has_module_name(path))
+    entry.kind = EntryPoint::Kind::module;
+  return entry;
+}
 
 std::vector<EntryPoint> find_entry_points(const System& system) {
   std::vector<EntryPoint> entries;

@@ -23,6 +23,10 @@ struct EntryPoint {
   bool named = false;  // On the command line, or as an image's command.
 };
 
+// The file as a program, a Python module or a library, whichever it is.
+EntryPoint entry_at(const System& system, const Binary& binary, const std::string& path,
+                    bool named);
+
 // Named files, programs, Python extension modules and known plugins.
 std::vector<EntryPoint> find_entry_points(const System& system);
 

@@ -12,6 +12,7 @@
 #include "report/rules/kernel.h"
 #include "report/rules/loader.h"
 #include "report/rules/model.h"
+#include "report/rules/trace.h"
 #include "report/rules/watch.h"
 
 namespace cuvet {
@@ -30,6 +31,7 @@ std::span<const RuleFamily> rule_families() {
       {"Kernels", rule::kernel_rules},
       {"Changes between releases", rule::diff_rules},
       {"ONNX models", rule::model_rules},
+      {"Traced programs", rule::trace_rules},
       {"Driver hosts", rule::host_rules},
       {"Measured speed", rule::bench_rules},
       {"GPUs over time", rule::watch_rules},

@@ -183,7 +183,26 @@ Finding image_too_new(const CaseGroup& group, const Catalog& catalog) {
   return finding;
 }
 
+bool serves_workloads(const Case& one) {
+  return one.subject->binary.contents.slimmed->serves_workloads_on(one.target->gpu.arch);
+}
+
+Finding slimmed_for_workloads(const CaseGroup& group, const Catalog& catalog) {
+  Finding finding = group.start(rule::slimmed_for_workloads);
+  finding.message = fmt::format(
+      "{} slimmed to what some traced workloads used. Any other kernel fails with {}.",
+      group.who("was", "were"), catalog.quote_error(static_cast<int>(LoadError::no_image)));
+  finding.evidence = group.per_file([](const Case& one) {
+    return counted(one.subject->binary.contents.slimmed->unused, "module was", "modules were") +
+           " emptied";
+  });
+  finding.fix =
+      "for other work, trace it with the original, and slim that again with all the traces";
+  return finding;
+}
+
 Finding slimmed_away(const CaseGroup& group, const Catalog& catalog) {
+  if (serves_workloads(*group.cases[0])) return slimmed_for_workloads(group, catalog);
   const std::set<Arch>& kept = group.cases[0]->subject->binary.contents.slimmed->gpus;
   Finding finding = group.start(rule::slimmed_for_other_gpus);
   finding.message = fmt::format("{} slimmed for {}, and code for {} is not there. {}",
@@ -263,7 +282,7 @@ std::vector<Finding> coverage_faults(const std::vector<Case>& all, const Catalog
   };
   const auto slimmed_for = [](const Case& one) -> std::optional<std::string> {
     if (!one.coverage.slimmed_away) return std::nullopt;
-    return to_string(one.subject->binary.contents.slimmed->gpus);
+    return serves_workloads(one) ? "" : to_string(one.subject->binary.contents.slimmed->gpus);
   };
   report(group_cases(cases, runtime_major), runtime_too_new);
   report(group_cases(cases, slimmed_for), slimmed_away);

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "report/finding.h"
+#include "rules/case_group.h"
 #include "rules/subject.h"
 
 namespace cuvet {
@@ -12,6 +13,9 @@ std::vector<Finding> coverage_faults(const std::vector<Case>& all, const Catalog
 
 // What is worth knowing about code that does load.
 std::vector<Finding> coverage_notes(const std::vector<Case>& cases, const Catalog& catalog);
+
+// The note among those for code that the driver compiles.
+Finding needs_jit_note(CaseGroup group, const Catalog& catalog);
 
 // The one note that holds whatever the target.
 std::vector<Finding> forward_ptx_notes(const std::vector<Case>& cases);

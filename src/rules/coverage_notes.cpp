@@ -26,26 +26,6 @@ size_t count_fatbins(const std::vector<Outcome>& outcomes) {
   return count;
 }
 
-Finding needs_jit(CaseGroup group, const Catalog& catalog) {
-  sort_by(group.cases, [](const Case* one) { return ~one->coverage.jit_bytes(); });
-  Finding finding = group.start(rule::needs_jit);
-  finding.message = fmt::format("{} on PTX for {}, which the driver compiles on first use.",
-                                group.who("relies", "rely"), group.gpu_names());
-  finding.evidence = group.per_file([](const Case& one) {
-    std::set<Arch> targets;
-    for (const Outcome& outcome : one.coverage.compiled)
-      targets.insert(outcome.selection.image->arch);
-    return fmt::format("{} of {} PTX in {}", size_text(one.coverage.jit_bytes()),
-                       to_string(targets, "compute_"),
-                       counted(count_fatbins(one.coverage.compiled), "module"));
-  });
-  if (group.cases[0]->target->jit.forced)
-    finding.fix = "unset CUDA_FORCE_PTX_JIT";
-  else
-    advise_build(finding, group, catalog);
-  return finding;
-}
-
 // "780 for sm_100 (gemm_kernel), 60 for sm_103 (...)"
 std::string describe_specialised(std::vector<Outcome> outcomes) {
   constexpr size_t most_sets = 2;
@@ -135,6 +115,26 @@ bool lacks_forward_ptx(const Subject& subject) {
 
 }  // namespace
 
+Finding needs_jit_note(CaseGroup group, const Catalog& catalog) {
+  sort_by(group.cases, [](const Case* one) { return ~one->coverage.jit_bytes(); });
+  Finding finding = group.start(rule::needs_jit);
+  finding.message = fmt::format("{} on PTX for {}, which the driver compiles on first use.",
+                                group.who("relies", "rely"), group.gpu_names());
+  finding.evidence = group.per_file([](const Case& one) {
+    std::set<Arch> targets;
+    for (const Outcome& outcome : one.coverage.compiled)
+      targets.insert(outcome.selection.image->arch);
+    return fmt::format("{} of {} PTX in {}", size_text(one.coverage.jit_bytes()),
+                       to_string(targets, "compute_"),
+                       counted(count_fatbins(one.coverage.compiled), "module"));
+  });
+  if (group.cases[0]->target->jit.forced)
+    finding.fix = "unset CUDA_FORCE_PTX_JIT";
+  else
+    advise_build(finding, group, catalog);
+  return finding;
+}
+
 std::vector<Finding> coverage_notes(const std::vector<Case>& cases, const Catalog& catalog) {
   std::vector<Finding> findings;
   const auto compiles = [](const Case& one) {
@@ -147,7 +147,7 @@ std::vector<Finding> coverage_notes(const std::vector<Case>& cases, const Catalo
   for (const bool prebuilt : {false, true})
     if (const auto group = note_group(
             cases, [&](const Case& c) { return c.subject->prebuilt() == prebuilt && compiles(c); }))
-      findings.push_back(needs_jit(*group, catalog));
+      findings.push_back(needs_jit_note(*group, catalog));
   if (auto finding = stub_kernels(cases)) findings.push_back(*std::move(finding));
 
   const auto has_specialised = [](const Case& one) {

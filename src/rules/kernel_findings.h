@@ -50,6 +50,10 @@ std::string name_in_prose(const KernelCase& subject);
 // Points the finding at the source line, or without line info at the line of a PTX file.
 void locate(Finding& finding, const KernelCase& subject, const warp::CodeLine& where);
 
+// How to make a launch succeed. It needs the kernel, the GPU, and a fit that fails.
+std::string launch_remedy(const KernelCase& subject);
+std::string shared_opt_in_call(uint64_t dynamic_shared);
+
 // The cases must outlive `findings`.
 void check_resources(const KernelCase& subject, const Catalog& catalog, KernelFindings& findings);
 void check_accesses(const KernelCase& subject, const Catalog& catalog, KernelFindings& findings);

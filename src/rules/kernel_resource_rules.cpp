@@ -7,27 +7,6 @@ namespace {
 
 constexpr double usual_least_occupancy = 25;
 
-std::string launch_remedy(const KernelCase& subject) {
-  using Cause = LaunchFailure::Cause;
-  const KernelResources& kernel = *subject.kernel;
-  const KernelFit& fit = *subject.fit;
-  const std::string smaller =
-      fmt::format("launch at most {} threads", max_threads(kernel, subject.sm()));
-  switch (fit.failure->cause) {
-    case Cause::registers:
-      return fmt::format("{}, or declare it with __launch_bounds__({})", smaller,
-                         fit.block.count());
-    case Cause::shared_memory:
-      return fmt::format("use {} fewer",
-                         counted(fit.demand.shared - subject.sm()->shared_per_block, "byte"));
-    case Cause::grid: return "launch a smaller grid, and loop in the kernel";
-    case Cause::cluster: return "round the grid up to whole clusters";
-    default:
-      return kernel.required_threads ? fmt::format("launch a block of {}", *kernel.required_threads)
-                                     : smaller;
-  }
-}
-
 void check_launch(const KernelCase& subject, const Catalog& catalog, KernelFindings& findings) {
   const KernelFit& fit = *subject.fit;
   if (fit.failure) {
@@ -46,9 +25,7 @@ void check_launch(const KernelCase& subject, const Catalog& catalog, KernelFindi
           "{} needs {} bytes of shared memory. Unless it opts in, the launch gives {}.",
           name_in_prose(subject), with_commas(fit.demand.shared), catalog.quote_error(1));
       finding.fix = "before the launch, call";
-      finding.commands = {fmt::format(
-          "cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, {});",
-          fit.demand.shared - subject.kernel->static_shared)};
+      finding.commands = {shared_opt_in_call(fit.demand.shared - subject.kernel->static_shared)};
     };
     findings.add(subject,
                  {&rule::shared_opt_in, Severity::note, double(fit.demand.shared), "", describe});
@@ -159,6 +136,33 @@ void check_budget(const KernelCase& subject, std::optional<uint64_t> used,
 }
 
 }  // namespace
+
+std::string launch_remedy(const KernelCase& subject) {
+  using Cause = LaunchFailure::Cause;
+  const KernelResources& kernel = *subject.kernel;
+  const KernelFit& fit = *subject.fit;
+  const std::string smaller =
+      fmt::format("launch at most {} threads", max_threads(kernel, subject.sm()));
+  switch (fit.failure->cause) {
+    case Cause::registers:
+      return fmt::format("{}, or declare it with __launch_bounds__({})", smaller,
+                         fit.block.count());
+    case Cause::shared_memory:
+      return fmt::format("use {} fewer",
+                         counted(fit.demand.shared - subject.sm()->shared_per_block, "byte"));
+    case Cause::grid: return "launch a smaller grid, and loop in the kernel";
+    case Cause::cluster: return "round the grid up to whole clusters";
+    default:
+      return kernel.required_threads ? fmt::format("launch a block of {}", *kernel.required_threads)
+                                     : smaller;
+  }
+}
+
+std::string shared_opt_in_call(uint64_t dynamic_shared) {
+  return fmt::format(
+      "cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, {});",
+      dynamic_shared);
+}
 
 void check_resources(const KernelCase& subject, const Catalog& catalog, KernelFindings& findings) {
   const KernelResources& kernel = *subject.kernel;

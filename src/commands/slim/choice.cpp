@@ -145,9 +145,17 @@ std::set<Arch> lost_architectures(const std::vector<Cut>& cuts, const Catalog& c
 Choice choose_images(const Binary& binary, const File& file, const SlimPolicy& policy,
                      const Catalog& catalog) {
   const Chooser chooser(binary, policy, catalog);
+  const auto unused =
+      policy.workloads ? policy.workloads->unused(binary, file) : std::set<const Fatbin*>{};
   Choice choice;
+  if (binary.contents.slimmed) choice.record.unused = binary.contents.slimmed->unused;
   for (const Fatbin& fatbin : binary.contents.fatbins) {
     Cut& cut = choice.cuts.emplace_back(Cut{&fatbin});
+    cut.unused = unused.contains(&fatbin);
+    if (cut.unused) {
+      choice.record.unused += fatbin.images.empty() ? 0 : 1;
+      continue;
+    }
     for (const Image& image : fatbin.images) {
       if (!chooser.keeps(fatbin, image)) continue;
       cut.kept.push_back(image);
@@ -168,6 +176,10 @@ Choice choose_images(const Binary& binary, const File& file, const SlimPolicy& p
   const Subject subject(binary, catalog);
   for (const Target& target : policy.targets) {
     choice.record.gpus.insert(target.gpu.arch);
+    if (choice.record.unused > 0) choice.record.lost.insert(target.gpu.arch);
+    if (const auto& before = binary.contents.slimmed;
+        before && before->serves_workloads_on(target.gpu.arch))
+      continue;
     const Coverage coverage = judge(subject.modules, target, catalog, subject.scrutiny());
     if (!coverage.slimmed_away &&
         !any_of(coverage.gaps, [](const Outcome& gap) { return gap.selection.image == nullptr; }))

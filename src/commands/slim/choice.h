@@ -5,6 +5,7 @@
 
 #include "base/patchwork.h"
 #include "binary/slim_record.h"
+#include "commands/slim/workloads.h"
 #include "package/inventory.h"
 #include "platform/target.h"
 
@@ -15,6 +16,7 @@ struct SlimPolicy {
   bool keep_ptx = false;     // The newest plain PTX of each module, for later GPUs.
   bool keep_hidden = false;  // All code that a library loads by itself.
   bool recompress = false;
+  std::shared_ptr<const Workloads> workloads;  // If set, the modules that they did not use go too.
 };
 
 // A fatbin, and what becomes of it.
@@ -22,6 +24,7 @@ struct Cut {
   const Fatbin* fatbin;
   std::vector<Image> kept;  // In their order.
   Patchwork contents;       // Never longer than before.
+  bool unused = false;
 
   bool changes() const { return contents.size() < fatbin->size; }
 };

@@ -47,6 +47,7 @@ class Slimmer {
 
     if (!inventory.input().damaged.empty() || (!root.is_folder && inventory.binaries()[0]->problem))
       return std::move(result_);
+    if (options_.policy.workloads) check_workloads(*options_.policy.workloads);
     if (options_.dry_run)
       for_each([&](size_t i) { plan(i); });
     else if (kind == Input::Kind::wheels)
@@ -68,6 +69,22 @@ class Slimmer {
     std::iota(order.begin(), order.end(), 0);
     sort_by(order, [&](size_t i) { return ~binaries_[i]->size; });
     parallel_for(order.size(), [&](size_t i) { body(order[i]); });
+  }
+
+  void check_workloads(const Workloads& workloads) {
+    Finding rebuilt{.rule = &rule::trace_does_not_fit,
+                    .message =
+                        "The traces ran another build of this, so no module is dropped for "
+                        "being unused.",
+                    .fix = "trace the workload with these very files"};
+    for (const Binary* binary : binaries_)
+      if (workloads.saw_another_build(*binary)) rebuilt.paths.push_back(binary->path);
+    // Or else a trace of something else would empty every file.
+    if (!any_of(binaries_, [&](const Binary* binary) { return workloads.mapped(*binary); }))
+      throw Error("the traces loaded {} {}",
+                  rebuilt.paths.empty() ? "no GPU code from" : "another build of", options_.input);
+    append(result_.findings, workloads.doubts(options_.policy.targets));
+    if (!rebuilt.paths.empty()) result_.findings.push_back(std::move(rebuilt));
   }
 
   void refuse(size_t index, std::string_view cause) {
@@ -95,6 +112,11 @@ class Slimmer {
       tally.after = contents.size();
       tally.zeroed = contents.zeros();
       tally.changed = true;
+      for (const Cut& cut : choice.cuts) {
+        if (cut.fatbin->role != Fatbin::Role::module) continue;
+        tally.modules_before += cut.fatbin->size;
+        tally.modules_after += cut.contents.size();
+      }
       return contents;
     } catch (const Error& error) {
       refuse(index, error.what());

@@ -23,6 +23,8 @@ struct SlimmedFile {
   uint64_t zeroed = 0;    // Still in the file's size, but in no disk block or compressed layer.
   uint64_t unproven = 0;  // See Choice.
   bool changed = false;
+  uint64_t modules_before = 0;  // Bytes of the registered modules, if it changed.
+  uint64_t modules_after = 0;
 };
 
 struct SlimResult {

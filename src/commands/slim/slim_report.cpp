@@ -18,8 +18,14 @@ std::vector<Cell> saving_row(const SlimmedFile& file, Tone tone) {
 }
 
 Json saving_json(const SlimmedFile& file) {
-  return {{"path", file.path},        {"changed", file.changed}, {"size_before", file.before},
-          {"size_after", file.after}, {"zeroed", file.zeroed},   {"unproven", file.unproven}};
+  return {{"path", file.path},
+          {"changed", file.changed},
+          {"size_before", file.before},
+          {"size_after", file.after},
+          {"zeroed", file.zeroed},
+          {"unproven", file.unproven},
+          {"modules_before", file.modules_before},
+          {"modules_after", file.modules_after}};
 }
 
 }  // namespace
@@ -50,11 +56,18 @@ Report slim_report(const SlimOptions& options, const SlimResult& result) {
     total.after += file.after;
     total.zeroed += file.zeroed;
     total.unproven += file.unproven;
+    total.modules_before += file.modules_before;
+    total.modules_after += file.modules_after;
   }
   if (files.size() > 1) table.rows.push_back(saving_row(total, Tone::strong));
   report.blocks.emplace_back(std::move(table));
 
   std::vector<std::string> sentences;
+  if (options.policy.workloads)
+    sentences.push_back(fmt::format(
+        "The result serves the traced workloads only: any other kernel fails to launch. {} of {} "
+        "in modules stay.",
+        size_text(total.modules_after), size_text(total.modules_before)));
   if (total.zeroed >= 4 * kib)
     sentences.emplace_back(
         "Zeroed bytes keep their place in the file, but take no disk and compress to nothing.");

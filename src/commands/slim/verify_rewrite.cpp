@@ -65,6 +65,8 @@ void verify_rewrite(const Binary& binary, const File& before, const File& after,
     fail("its linkage");
   if (wrapper_targets(before, old) != wrapper_targets(after, now)) fail("a wrapper");
 
+  const auto unused =
+      policy.workloads ? policy.workloads->unused(binary, before) : std::set<const Fatbin*>{};
   std::set<std::pair<const Image*, const Image*>> compared;
   for (const Target& target : policy.targets) {
     // A module counts even if it gives nothing; self-loaded code for other GPUs is gone without
@@ -72,7 +74,8 @@ void verify_rewrite(const Binary& binary, const File& before, const File& after,
     const auto choices = [&](const Contents& contents) {
       std::vector<const Image*> chosen;
       for (const Fatbin& fatbin : contents.fatbins) {
-        const Image* image = select_image(fatbin.images, target).image;
+        const Image* image =
+            unused.contains(&fatbin) ? nullptr : select_image(fatbin.images, target).image;
         if (fatbin.role == Fatbin::Role::module ||
             (fatbin.role == Fatbin::Role::self_loaded && image != nullptr))
           chosen.push_back(image);

@@ -1,0 +1,72 @@
+#include "commands/trace/wording.h"
+
+#include "base/lists.h"
+#include "base/path.h"
+#include "base/prose.h"
+#include "rules/kernel_case.h"
+
+namespace cuvet {
+namespace {
+
+std::string describe_caller(const TracedCaller& caller) {
+  const std::string place = caller.line != 0
+                                ? fmt::format("{}:{}", file_name(caller.source), caller.line)
+                                : std::string(file_name(caller.file));
+  if (caller.function.empty()) return place;
+  return fmt::format("{} ({})", shortened(caller.function, 70), place);
+}
+
+}  // namespace
+
+std::string elapsed_text(uint64_t nanoseconds) {
+  if (nanoseconds < 999'500) return fmt::format("{:.3g} us", nanoseconds / 1e3);
+  if (nanoseconds < 999'500'000) return fmt::format("{:.3g} ms", nanoseconds / 1e6);
+  return fmt::format("{:.2f} s", nanoseconds / 1e9);
+}
+
+bool is_kernel_fault(int code) {
+  return code == 700 || code == 710 || (code >= 714 && code <= 719);
+}
+
+std::string kernel_in_prose(std::string_view name) {
+  return name.empty() ? "a kernel" : shortened(kernel_label(name), 120);
+}
+
+std::string describe_site(const TracedSite& site) {
+  if (site.callers.empty()) return site.call;
+  return fmt::format("{} in {}", site.call.empty() ? "a call" : site.call,
+                     describe_caller(site.callers[0]));
+}
+
+std::string file_of(const TracedSite& site, const TracedProcess& process) {
+  return site.callers.empty() ? process.program : site.callers[0].file;
+}
+
+const Component* component_at(const TracedSite& site, const Catalog& catalog) {
+  return site.callers.empty() ? nullptr : catalog.component_of(site.callers[0].file);
+}
+
+void show_callers(Finding& finding, const TracedSite& site, uint64_t count) {
+  finding.evidence.push_back(describe_site(site) +
+                             (count > 1 ? fmt::format(", {} times", with_commas(count)) : ""));
+  for (size_t i = 1; i < site.callers.size() && site.callers[i - 1].function != "main"; ++i)
+    finding.evidence.push_back("  from " + describe_caller(site.callers[i]));
+  if (const auto* caller = first_where(site.callers, &TracedCaller::line))
+    finding.location = {caller->source, caller->line};
+}
+
+std::vector<Finding> merge_repeats(std::vector<Finding> findings) {
+  std::vector<Finding> merged;
+  std::map<std::pair<const Rule*, std::string>, size_t> first;
+  for (Finding& finding : findings) {
+    const auto [entry, is_new] = first.try_emplace({finding.rule, finding.message}, merged.size());
+    if (is_new) {
+      merged.push_back(std::move(finding));
+      continue;
+    }
+    for (const std::string& path : finding.paths) add_once(merged[entry->second].paths, path);
+  }
+  return merged;
+}
+
+}  // namespace cuvet

@@ -1,0 +1,35 @@
+// Phrases and evidence that the findings of `trace` share.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/finding.h"
+#include "stored/trace.h"
+
+namespace cuvet {
+
+// "12 us", "3.4 ms", "1.25 s"
+std::string elapsed_text(uint64_t nanoseconds);
+
+// Whether the code means that a kernel faulted, after which the context is lost.
+bool is_kernel_fault(int code);
+
+std::string kernel_in_prose(std::string_view name);
+
+// "cudaFree in release (pool.cu:41)", as far as the files told.
+std::string describe_site(const TracedSite& site);
+
+// The library or program that made the call.
+std::string file_of(const TracedSite& site, const TracedProcess& process);
+
+// The part of the CUDA stack that made the call. Null for anybody else's code.
+const Component* component_at(const TracedSite& site, const Catalog& catalog);
+
+// Adds the callers as evidence, and points the finding at the first that has a source line.
+void show_callers(Finding& finding, const TracedSite& site, uint64_t count);
+
+// The ranks of a job share their faults. Findings with one rule and message become one.
+std::vector<Finding> merge_repeats(std::vector<Finding> findings);
+
+}  // namespace cuvet
