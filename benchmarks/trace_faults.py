@@ -17,11 +17,12 @@ from measure import CUVET
 
 SOURCES = Path(__file__).resolve().parents[1] / "tests" / "fixtures" / "trace"
 PLUGIN = "plugin.cu -shared -Xcompiler -fPIC -cudart shared"
+OLD_GPUS = "-gencode arch=compute_75,code=sm_75 -gencode arch=compute_80,code=sm_80"
 BUILDS = {
     "faults": "faults.cu -g -arch=sm_90 -lcuda",
     "faults_shared": "faults.cu -g -arch=sm_90 -lcuda -cudart shared",
     "libplugin.so": f"{PLUGIN} -arch=sm_90",
-    "libold.so": f"{PLUGIN} -gencode arch=compute_75,code=sm_75 -gencode arch=compute_80,code=sm_80",
+    "libold.so": f"{PLUGIN} {OLD_GPUS}",
     "libptx.so": f"{PLUGIN} -gencode arch=compute_80,code=compute_80",
     "plugin.fatbin": "plugin.cu -fatbin -arch=sm_90",
 }
@@ -31,7 +32,9 @@ def judge(folder: Path, row: str) -> bool:
     name, command, expected, words = row.split("\t")
     trace = [CUVET, "trace", "--format", "json", "-o", f"{name}.report", "--save", f"{name}.json"]
     environment = {**os.environ, "CUDA_CACHE_PATH": str(folder / f"{name}.cache")}
-    subprocess.run([*trace, "--", *command.split()], cwd=folder, env=environment, capture_output=True)
+    subprocess.run(
+        [*trace, "--", *command.split()], cwd=folder, env=environment, capture_output=True
+    )
     findings = json.loads((folder / f"{name}.report").read_text())["findings"]
     found = " ".join(f"{each['severity']}[{each['rule']}]" for each in findings) or "-"
     right = found == expected and (words == "-" or words in findings[0]["message"])

@@ -2,8 +2,8 @@
 
 usage: trace_overhead.py [MODEL=ROUNDS...]
 
-Each way of running is one process. They take short turns, in random order, on the same cores and the
-same GPU, so that drift in the machine hits all alike. The second plain process shows the noise.
+Each way of running is one process. They take short turns, in random order, on the same cores and
+GPU, so that drift in the machine hits all alike. The second plain process shows the noise.
 """
 
 import json
@@ -19,6 +19,7 @@ from measure import CUVET
 
 TRAINING = [sys.executable, str(Path(__file__).with_name("torch_training.py"))]
 CORES = 4
+WARM_UP = 18  # Turns, all at once. They take cuvet past the launches that it always times.
 
 
 def ask(process: "subprocess.Popen[str]", model: str | None = None) -> str:
@@ -58,6 +59,10 @@ def compare(ways: dict[str, list[str]], rounds: dict[str, int]) -> None:
     checksums = {ask(process) for process in running.values()}
     print("the same weights in all" if len(checksums) == 1 else f"DIFFERENT: {checksums}")
     for process in running.values():
+        print(*[list(rounds)[-1]] * WARM_UP, sep="\n", file=process.stdin, flush=True)
+    for process in running.values():
+        for _ in range(WARM_UP):
+            ask(process)
         pin(process.pid)
 
     for model, count in rounds.items():

@@ -23,7 +23,9 @@ def trace(script: str, saved: Path, site: Path) -> tuple[str, Any]:
     command = [CUVET, "trace", "--save", str(saved), "--", sys.executable, script]
     environment = {**os.environ, "PYTHONPATH": str(site)}
     output = subprocess.check_output(command, stdin=subprocess.DEVNULL, env=environment, text=True)
-    report = subprocess.run([CUVET, "trace", "--from", saved, "--format", "json"], capture_output=True)
+    report = subprocess.run(
+        [CUVET, "trace", "--from", saved, "--format", "json"], capture_output=True
+    )
     return output, json.loads(report.stdout)
 
 
@@ -37,14 +39,16 @@ def main() -> None:
         with subprocess.Popen(["cp", "-al", site / "torch", site / "nvidia", copy]):
             before, report = trace(sys.argv[1], saved, site)
         mapped = {Path(file["path"]).name for file in report["trace"]["files"]}
-        slim = [CUVET, "slim", copy, "--used", saved, "--in-place", "--format", "json"]
+        slim = [CUVET, "slim", str(copy), "--used", str(saved), "--in-place", "--format", "json"]
         result = json.loads(subprocess.run(slim, stdout=subprocess.PIPE).stdout)
         for finding in result["findings"]:
             print(finding["severity"], finding["rule"], finding["paths"], finding["message"])
 
         files = [file for file in result["files"] if Path(file["path"]).name in mapped]
         keys = ["modules_before", "modules_after", "size_before", "size_after"]
-        files.append({"path": "all that it loads", **{key: sum(f[key] for f in files) for key in keys}})
+        files.append(
+            {"path": "all that it loads", **{key: sum(f[key] for f in files) for key in keys}}
+        )
         print(f"{'MB':44}{'.nv_fatbin':>11}{'after':>11}{'file':>11}{'after':>11}")
         for file in files:
             print(f"{Path(file['path']).name:44}", *(f"{file[key] / 1e6:10.1f}" for key in keys))
@@ -54,7 +58,11 @@ def main() -> None:
         whole = [f["path"] for f in report["trace"]["files"] if "slim_record" not in f]
         print("mapped but not slimmed:", whole)
         print("findings:", [f"{each['severity']}[{each['rule']}]" for each in report["findings"]])
-        print(f"the same {len(before.splitlines())} lines" if before == after else f"DIFFERENT:\n{before}{after}")
+        print(
+            f"the same {len(before.splitlines())} lines"
+            if before == after
+            else f"DIFFERENT:\n{before}{after}"
+        )
 
 
 if __name__ == "__main__":

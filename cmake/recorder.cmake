@@ -6,7 +6,7 @@ add_library(cuvet_recorder MODULE ${recorder_files})
 set_target_properties(cuvet_recorder PROPERTIES OUTPUT_NAME cuvet-recorder UNITY_BUILD ON
                       UNITY_BUILD_BATCH_SIZE 0 CXX_VISIBILITY_PRESET hidden)
 target_include_directories(cuvet_recorder PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_compile_options(cuvet_recorder PRIVATE -fno-exceptions -fno-sanitize=all)
+target_compile_options(cuvet_recorder PRIVATE -O2 -fno-exceptions -fno-sanitize=all)
 target_link_options(cuvet_recorder PRIVATE -fno-sanitize=all -static-libstdc++ -static-libgcc -s
                     LINKER:--gc-sections,-z,nodelete,-z,defs
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/recorder/exports.map)

@@ -9,11 +9,11 @@
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
+#include <utility>
 #include <vector>
 
 #include "recorder/activities.h"
 #include "recorder/calls.h"
-#include "recorder/sampler.h"
 
 namespace cuvet::recorder {
 namespace {
@@ -22,6 +22,13 @@ constexpr uint32_t most_call_ids = 2048;
 constexpr size_t buffer_size = 1 << 20;
 
 constexpr int already_subscribed = 39;
+
+// CUPTI takes microseconds for each launch that it times, which a program that does little but
+// launch would feel. Such a program is timed at its start only: timing it for one tick in ten
+// doubled the overhead.
+constexpr useconds_t tick = 200'000;
+constexpr uint64_t launches_always_timed = 20'000;
+constexpr uint64_t most_launches_in_a_tick = 400;
 
 // What a forked child inherits, and can go on using.
 struct Setup {
@@ -160,13 +167,14 @@ int set_timing(bool on) {
 std::mutex flush_mutex;
 
 void* flush_often(void*) {
-  Sampler sampler;
-  for (bool timed = true;;) {
-    ::usleep(Sampler::tick_microseconds);
+  for (uint64_t launches = 0;;) {
+    ::usleep(tick);
     const std::lock_guard lock(flush_mutex);
     if (recording().journal.process().exited != 0) return nullptr;
-    if (setup->timing == "sampled" && sampler.tick(recording().calls.launches()) != timed)
-      set_timing(timed = !timed);
+    const uint64_t before = std::exchange(launches, recording().calls.launches());
+    if (setup->timing == "sampled" && recording().journal.process().sampled == 0 &&
+        launches > launches_always_timed && launches - before > most_launches_in_a_tick)
+      set_timing(false);
     setup->cupti.flush(0);
     recording().calls.look_around();
   }

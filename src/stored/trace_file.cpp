@@ -3,6 +3,7 @@
 #include "base/encoding.h"
 #include "base/file.h"
 #include "base/lists.h"
+#include "base/nesting.h"
 #include "report/json.h"
 #include "stored/trace.h"
 
@@ -13,7 +14,6 @@ namespace trace_format {
 constexpr int version = 1;
 constexpr std::string_view kind = "cuvet-trace";
 constexpr uint64_t largest_file = 256 * mib;
-constexpr int deepest_nesting = 16;
 
 template <class T, class Of>
 concept A = std::same_as<std::remove_const_t<T>, Of>;
@@ -175,11 +175,9 @@ void check_indexes(const Trace& trace) {
 Trace parse(const File& file) {
   if (file.size() > largest_file) throw Error("it is larger than {} MiB", largest_file / mib);
   Buffer buffer;
-  const auto limit_depth = [](int depth, Json::parse_event_t, Json&) {
-    if (depth > deepest_nesting) throw Error("it is nested too deeply");
-    return true;
-  };
-  const Json json = Json::parse(decode_text(file.read_all(buffer).view()), limit_depth, false);
+  const std::string text = decode_text(file.read_all(buffer).view());
+  require_shallow_json(text);
+  const Json json = Json::parse(text, nullptr, false);
   if (json.is_discarded()) throw Error("it is not valid JSON");
   if (!json.is_object() || json.value("kind", Json()) != kind)
     throw Error("it was not saved by `cuvet trace --save`");

@@ -40,7 +40,7 @@ TEST_F(TraceLive, LeavesTheProgramItsOutputAndStatusAndNoFileBehind) {
   EXPECT_EQ(ran.exit_code, 7);
   EXPECT_EQ(ran.out, "its own output\n");
   EXPECT_THAT(ran.err, HasSubstr("guest exited with status 7"));
-  EXPECT_THAT(ran.err, HasSubstr("copy to device: 10 times, 1.0 kB in 5 us"));
+  EXPECT_THAT(ran.err, HasSubstr("copy to device: 10 times, 1.0 kB in 5.00 us"));
   EXPECT_EQ(must("ls tmp"), "");
 }
 
@@ -54,6 +54,15 @@ TEST_F(TraceLive, CountsExactlyAcrossThreadsWhileHandlesComeBack) {
   EXPECT_EQ(process["kernels"][0]["launches"], 20000);
   EXPECT_EQ(process["jit"], nlohmann::json::parse(R"(
     {"compilations": 1, "nanoseconds": 3000000000, "cache_path": "cache", "cache_limit": 4096})"));
+}
+
+TEST_F(TraceLive, StopsTimingAProgramThatLaunchesWithoutPauseAndGoesOnCounting) {
+  const Reported run = traced("-- ./guest start hurry");
+  const auto& process = run.json["trace"]["processes"][0];
+  EXPECT_EQ(process["sampled"], true);
+  EXPECT_GT(process["work"][0]["count"], 20'000);
+  EXPECT_EQ(run.json["kernels"][0]["estimated"], true);
+  EXPECT_EQ(run.json["kernels"][0]["runs"], process["kernels"][0]["launches"]);
 }
 
 TEST_F(TraceLive, ACrashKeepsWhatWasRecordedAndItsSignalPassesThrough) {

@@ -2,7 +2,6 @@
 #include "base/prose.h"
 #include "base/text.h"
 #include "commands/trace/trace.h"
-#include "recorder/sampler.h"
 #include "report/printers.h"
 #include "support/property.h"
 #include "support/sandbox.h"
@@ -94,20 +93,8 @@ TEST_F(TraceRecorded, SampledTimesAreScaledToTheCountsAndMarked) {
                              .graph_launches = 50,
                              .timed_graph_launches = 10}}};
   const std::string text = print_text(trace_report(trace, catalog(), false), {});
-  EXPECT_THAT(text, testing::ContainsRegex("direct +1,000 +~2 ms +95%"));
+  EXPECT_THAT(text, testing::ContainsRegex("direct +1,000 +~2.00 ms +95%"));
   EXPECT_THAT(text, testing::ContainsRegex("graphed +100 +100 +~100 us +5%"));
-}
-
-TEST(TraceSampler, RestsOnlyWhileLaunchesComeFast) {
-  const auto timed_ticks = [](uint64_t launches_per_tick) {
-    recorder::Sampler sampler;
-    int timed = 0;
-    for (uint64_t tick = 1; tick <= 100; ++tick)
-      timed += sampler.tick(tick * launches_per_tick) ? 1 : 0;
-    return timed;
-  };
-  EXPECT_EQ(timed_ticks(400), 100);
-  EXPECT_EQ(timed_ticks(20'000), 10);
 }
 
 TEST_F(TraceRecorded, RefusesWhatItCannotRead) {
@@ -122,7 +109,7 @@ TEST_F(TraceRecorded, RefusesWhatItCannotRead) {
               HasSubstr("t.json: it is of version 2, and this cuvet reads version 1"));
   EXPECT_THAT(refusal(text.substr(0, 500)), HasSubstr("not valid JSON"));
   EXPECT_THAT(refusal("[1]"), HasSubstr("not saved by `cuvet trace --save`"));
-  EXPECT_THAT(refusal(std::string(100, '[')), HasSubstr("nested too deeply"));
+  EXPECT_THAT(refusal(std::string(100, '[')), HasSubstr("nested over the limit"));
   EXPECT_THAT(refusal(replace_all(text, R"("module":0)", R"("module":9)")), HasSubstr("'module'"));
   EXPECT_THAT(refusal(replace_all(text, R"("count":1)", R"("count":-1)")), HasSubstr("'count'"));
 }

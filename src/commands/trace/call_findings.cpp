@@ -115,7 +115,7 @@ class CallJudge {
     if (target) finding.targets = {target->label()};
     if (failure.launch && !is_kernel_fault(failure.code))
       finding.evidence.push_back(describe_launch(failure));
-    show_callers(finding, failure.site, failure.count);
+    if (!failure.site.callers.empty()) show_callers(finding, failure.site, failure.count);
     return finding;
   }
 

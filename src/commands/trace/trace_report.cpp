@@ -112,7 +112,7 @@ std::vector<std::string> totals_lines(const Trace& trace) {
   std::vector<std::string> lines;
   if (any_of(trace.processes, &TracedProcess::sampled))
     lines.emplace_back(
-        "timing: sampled, so ~ marks an estimate, and copies are those that were seen");
+        "timing: the start only, so ~ marks an estimate, and later copies are left out");
   for (const auto& [name, total] : copies)
     lines.push_back(fmt::format("{}: {}, {} in {}", name, counted(total.count, "time"),
                                 size_text(total.bytes), elapsed_text(total.nanoseconds)));

@@ -3,6 +3,7 @@
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/prose.h"
+#include "report/figures.h"
 #include "rules/kernel_case.h"
 
 namespace cuvet {
@@ -18,11 +19,7 @@ std::string describe_caller(const TracedCaller& caller) {
 
 }  // namespace
 
-std::string elapsed_text(uint64_t nanoseconds) {
-  if (nanoseconds < 999'500) return fmt::format("{:.3g} us", nanoseconds / 1e3);
-  if (nanoseconds < 999'500'000) return fmt::format("{:.3g} ms", nanoseconds / 1e6);
-  return fmt::format("{:.2f} s", nanoseconds / 1e9);
-}
+std::string elapsed_text(uint64_t nanoseconds) { return duration_text(nanoseconds / 1e9); }
 
 bool is_kernel_fault(int code) {
   return code == 700 || code == 710 || (code >= 714 && code <= 719);
