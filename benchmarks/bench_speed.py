@@ -13,10 +13,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import torch
+
 from measure import CUVET
 
 Results = dict[str, dict[str, Any]]
@@ -40,7 +42,7 @@ def per_second(job: Callable[[], object]) -> float:
                 job()
             event.record()
         torch.cuda.synchronize()
-        return [a.elapsed_time(b) / 1e3 / launches for a, b in zip(events, events[1:], strict=False)]
+        return [a.elapsed_time(b) / 1e3 / launches for a, b in pairwise(events)]
 
     launches = max(1, round(0.01 / min(batches(3, 1))))
     return 1 / statistics.median(batches(110, launches)[10:])
@@ -91,12 +93,14 @@ def main() -> None:
         peer = json.loads(subprocess.check_output([sys.executable, __file__, "--peer"]))
         second = run_cuvet(folder / "second.json")
 
-    print(f"{'':16}{'first':>10}{'second':>10}{'apart':>8}{'at clock':>10}{'PyTorch':>10}{'ratio':>8}")
+    print(" " * 16 + "     first    second   apart  at clock   PyTorch   ratio")
     for test, result in first.items():
         one, two, share = result["value"], second[test]["value"], result["share_at_clock"]
         line = f"{test:16}{one:10.2f}{two:10.2f}{abs(two / one - 1):8.2%}"
         line += f"{share:10.1%}" if share else " " * 10
-        print(line + (f"{peer[test]:10.2f}{min(one, two) / peer[test]:8.3f}" if test in peer else ""))
+        if test in peer:
+            line += f"{peer[test]:10.2f}{min(one, two) / peer[test]:8.3f}"
+        print(line)
 
 
 if __name__ == "__main__":
