@@ -109,14 +109,14 @@ std::vector<uint32_t> pressure_by_place(const Program& program) {
 }
 
 // By source line. Without line info there is just the peak.
-std::vector<LinePressure> pressure_by_line(const Program& program) {
+std::vector<PressureProfile> pressure_by_line(const Program& program) {
   const std::vector<uint32_t> most = pressure_by_place(program);
-  std::map<std::pair<uint32_t, std::string_view>, LinePressure> lines;
+  std::map<std::pair<uint32_t, std::string_view>, PressureProfile> lines;
   for (size_t i = 0; i < most.size(); ++i) {
     if (most[i] == 0) continue;
     const Place& place = program.places[i];
-    LinePressure& line = lines[{place.line, place.file}];
-    if (most[i] > line.registers) line = {place, most[i]};
+    PressureProfile& line = lines[{place.line, place.file}];
+    if (most[i] > line.registers) line = {line_of(place), most[i]};
   }
   if (lines.size() > 1) lines.erase({0, ""});
   return map_to(lines, [](const auto& entry) { return entry.second; });

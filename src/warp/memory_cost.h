@@ -41,8 +41,7 @@ struct AccessCost {
   uint32_t actual = 0;  // At the best alignment of what is unknown.
   uint32_t at_most = 0;
   uint32_t ideal = 0;
-  uint32_t unavoidable =
-      0;  // What the best layout would cost. Idle lanes can put it over the ideal.
+  uint32_t unavoidable = 0;  // With the best layout. Idle lanes can put it over the ideal.
 
   // False if lanes lie at unknown distances, and that matters. `actual` is then their worst.
   bool decided = true;

@@ -41,8 +41,7 @@ Code code_of(std::string_view name) {
         {to_generic, "cvta"},
         {opaque,
          "fma rcp sqrt rsqrt sin cos lg2 ex2 tanh copysign testp set slct sad dp2a dp4a mul24 "
-         "mad24 "
-         "cnot fns bmsk szext mapa isspacep"},
+         "mad24 cnot fns bmsk szext mapa isspacep"},
         {minimum, "min"},
         {maximum, "max"},
         {compare, "setp"},

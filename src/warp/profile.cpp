@@ -8,10 +8,6 @@
 namespace cuvet::warp {
 namespace {
 
-CodeLine line_of(const Place& place) {
-  return {std::string(place.file), place.line, place.column, place.ptx_line};
-}
-
 std::string describe_origin(Origin from) {
   if ((from & origin::data) != 0) return "loaded data";
   if ((from & origin::unmodelled) != 0) return "an instruction or call that is not modelled";
@@ -176,9 +172,7 @@ KernelProfile profile_kernel(const PtxKernel& kernel, const ProfileOptions& opti
     run_warps(program, facts, options.steps_per_warp, observer);
   });
 
-  profile.pressure = map_to(program.pressure, [](const LinePressure& line) {
-    return PressureProfile{line_of(line.place), line.registers};
-  });
+  profile.pressure = program.pressure;
   profile.unfollowed_calls.assign(program.unfollowed_calls.begin(), program.unfollowed_calls.end());
   profile.fp64_instructions = program.fp64_places.size();
   if (!program.fp64_places.empty())

@@ -11,13 +11,6 @@
 
 namespace cuvet::warp {
 
-struct CodeLine {
-  std::string file;  // Empty without line info.
-  uint32_t line = 0;
-  uint32_t column = 0;
-  uint32_t ptx_line = 0;
-};
-
 // A shared array that has conflicts, or a stretch of dynamic shared memory.
 struct ConflictedArray {
   std::string name;
@@ -64,11 +57,6 @@ struct BranchProfile {
   uint64_t divergent = 0;
   uint64_t active_lanes = 0;
   uint64_t taken_lanes = 0;  // In decided executions.
-};
-
-struct PressureProfile {
-  CodeLine where;
-  uint32_t registers;  // Live 32-bit values in the PTX.
 };
 
 struct ProfileOptions {

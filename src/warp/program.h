@@ -14,6 +14,7 @@
 
 #include "binary/ptx_kernel.h"
 #include "warp/opcode.h"
+#include "warp/source_line.h"
 
 namespace cuvet::warp {
 
@@ -22,14 +23,6 @@ constexpr uint32_t none = UINT32_MAX;
 
 // The address of the first shared array. The driver keeps what lies below.
 constexpr uint64_t shared_start = 1024;
-
-// Views of the module's text.
-struct Place {
-  std::string_view file;  // Empty without line info.
-  uint32_t line = 0;
-  uint32_t column = 0;
-  uint32_t ptx_line = 0;
-};
 
 // An access or a branch of the PTX. Inlined copies share one.
 struct Site {
@@ -97,11 +90,6 @@ struct FlowBlock {
   std::vector<Reg> live;  // On entry.
 };
 
-struct LinePressure {
-  Place place;
-  uint32_t registers;
-};
-
 struct Program {
   std::vector<Op> ops;
   std::vector<Reg> operands;
@@ -113,7 +101,7 @@ struct Program {
   std::vector<FlowBlock> blocks;
   std::vector<KernelParameter> parameters;
 
-  std::vector<LinePressure> pressure;
+  std::vector<PressureProfile> pressure;
   std::vector<std::string_view> unfollowed_calls;
   std::vector<uint32_t> fp64_places;
   bool widens_floats = false;  // It converts a float to a double.
