@@ -4,9 +4,30 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 
 namespace cuvet {
 namespace {
+
+constexpr std::string_view little_endian_mark = "\xff\xfe";
+constexpr std::string_view big_endian_mark = "\xfe\xff";
+
+// The length of the printable ASCII that the text starts with, in whole words of eight bytes.
+size_t plain_words(std::string_view text) {
+  constexpr uint64_t ones = 0x0101010101010101;
+  size_t at = 0;
+  for (uint64_t word = 0; at + sizeof word <= text.size(); at += sizeof word) {
+    std::memcpy(&word, text.data() + at, sizeof word);
+    if (((word | (word + ones) | (word - ' ' * ones)) & 0x80 * ones) != 0) break;
+  }
+  return at;
+}
+
+size_t plain_length(std::string_view text) {
+  size_t at = plain_words(text);
+  while (at < text.size() && text[at] >= ' ' && text[at] <= '~') ++at;
+  return at;
+}
 
 void append_utf8(std::string& out, uint32_t code) {
   const int extra = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
@@ -58,18 +79,18 @@ bool is_control(uint32_t code) {
 
 }  // namespace
 
-std::string decode_text(std::string_view raw) {
+std::string_view utf16_mark(std::string_view start) {
   const auto zeros_at = [&](size_t first) {
-    return raw.size() >= 4 && raw[first] == 0 && raw[first + 2] == 0 && raw[1 - first] != 0 &&
-           raw[3 - first] != 0;
+    return start.size() >= 4 && start[first] == 0 && start[first + 2] == 0 &&
+           start[1 - first] != 0 && start[3 - first] != 0;
   };
-  std::string text;
-  if (raw.starts_with("\xff\xfe") || zeros_at(1))
-    text = from_utf16(raw, false);
-  else if (raw.starts_with("\xfe\xff") || zeros_at(0))
-    text = from_utf16(raw, true);
-  else
-    text = raw;
+  if (start.starts_with(little_endian_mark) || zeros_at(1)) return little_endian_mark;
+  return start.starts_with(big_endian_mark) || zeros_at(0) ? big_endian_mark : "";
+}
+
+std::string decode_text(std::string_view raw) {
+  const std::string_view mark = utf16_mark(raw);
+  std::string text = mark.empty() ? std::string(raw) : from_utf16(raw, mark == big_endian_mark);
 
   size_t at = 0;
   while (text.compare(at, 3, "\xef\xbb\xbf") == 0) at += 3;
@@ -86,9 +107,8 @@ std::string decode_text(std::string_view raw) {
 }
 
 std::string printable(std::string_view text) {
-  std::string out;
-  out.reserve(text.size());
-  while (!text.empty()) {
+  std::string out(text.substr(0, plain_length(text)));
+  for (text.remove_prefix(out.size()); !text.empty();) {
     const auto [code, length] = first_code_point(text);
     if (length > 0 && !is_control(code))
       out += text.substr(0, length);
@@ -100,7 +120,8 @@ std::string printable(std::string_view text) {
 }
 
 size_t display_width(std::string_view text) {
-  return std::count_if(text.begin(), text.end(), [](char c) { return (c & 0xc0) != 0x80; });
+  const auto continues = [](char c) { return (c & 0xc0) == 0x80; };
+  return text.size() - std::count_if(text.begin() + plain_words(text), text.end(), continues);
 }
 
 std::string shell_quote(std::string_view word) {

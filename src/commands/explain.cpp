@@ -51,7 +51,7 @@ Report explain_error(int code, const Catalog& catalog) {
   const CudaError* error = catalog.error(code);
   if (error == nullptr)
     throw Error("CUDA error {} is not one that cuvet can explain{}", code,
-                host::find_xid(code) != nullptr ? fmt::format("; did you mean xid-{}?", code) : "");
+                host::find_xid(catalog, code) ? fmt::format("; did you mean xid-{}?", code) : "");
   return {.command = "explain",
           .blocks = {Paragraph{fmt::format("CUDA {} ({})", catalog.quote_error(code), error->name),
                                error->meaning}},
@@ -63,9 +63,9 @@ Report explain_error(int code, const Catalog& catalog) {
           }};
 }
 
-Report explain_xid(int code) {
-  const host::Xid* xid = host::find_xid(code);
-  if (xid == nullptr) throw Error("Xid {} is not one that cuvet can explain", code);
+Report explain_xid(int code, const Catalog& catalog) {
+  const auto xid = host::find_xid(catalog, code);
+  if (!xid) throw Error("Xid {} is not one that cuvet can explain", code);
   const Rule& rule = find_rule(xid->cause.empty() ? "other-xid" : xid->cause);
   return {.command = "explain",
           .blocks = {Paragraph{fmt::format("Xid {}: {}", code, xid->meaning),
@@ -102,7 +102,7 @@ Report explain_report(const std::string& topic, const Catalog& catalog) {
     const auto words = split(rest, "-_: ");
     const auto code = words.size() == 1 ? parse_number<int>(words[0]) : std::nullopt;
     if (!code) throw Error("'{}' is not an Xid; write one as xid-79", topic);
-    return explain_xid(*code);
+    return explain_xid(*code, catalog);
   }
   return explain_rule(find_rule(topic));
 }

@@ -90,9 +90,10 @@ void check_unexplained(Inquiry& inquiry) {
 
 Inquiry inquire(const Facts& facts, const Catalog& catalog) {
   Inquiry inquiry(facts, catalog);
-  for (const auto check : {check_wsl, check_module, check_binding, check_hardware, check_adapter,
-                           check_not_loaded, check_libraries, check_services, check_programs,
-                           check_unexplained, check_speed, check_settings})
+  for (const auto check :
+       {check_wsl, check_module, check_rivals, check_address_space, check_support, check_startup,
+        check_hardware, check_adapter, check_not_loaded, check_libraries, check_services,
+        check_programs, check_unexplained, check_speed, check_settings})
     check(inquiry);
   return inquiry;
 }

@@ -12,6 +12,10 @@ Clues operator+(Clues first, const Clues& second) {
   return first;
 }
 
+bool any_on_gpu(const Clues& clues, const Clue& other) {
+  return any_of(clues, [&](const Clue* clue) { return clue->shares_gpu(other); });
+}
+
 void Facts::add(Clue clue) {
   Bucket& bucket = buckets_[static_cast<int>(clue.sign)];
   std::string key = clue.gpu + '\n' + clue.value + '\n' + clue.detail;

@@ -39,6 +39,9 @@ using Clues = std::vector<const Clue*>;
 
 Clues operator+(Clues first, const Clues& second);
 
+// Whether one of the clues can be about the same GPU as `other`.
+bool any_on_gpu(const Clues& clues, const Clue& other);
+
 class Facts {
  public:
   // Repeats are counted. Past this many different clues of a sign, new ones are dropped.

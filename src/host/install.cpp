@@ -9,9 +9,6 @@
 namespace cuvet::host {
 namespace {
 
-constexpr int first_open_branch = 515;
-constexpr int first_open_by_default = 560;
-
 class InstallCheck {
  public:
   InstallCheck(const Machine& machine, const System& system, Inquiry& inquiry, InstallPlan& plan)

@@ -1,4 +1,5 @@
 // The tables of data/ that only `doctor` and `explain` need. Each is parsed on first use.
+// Rows from `--data` are looked at before them.
 #pragma once
 
 #include <string>
@@ -21,7 +22,7 @@ struct Xid {
   bool notice = false;  // Alone, it is no fault.
 };
 
-const Xid* find_xid(int code);
+std::optional<Xid> find_xid(const Catalog& catalog, int code);
 
 // What a PCI device id tells about a GPU without any driver.
 struct Chip {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "host/facts.h"
+#include "host/text/messages.h"
 
 namespace cuvet::host {
 
@@ -19,6 +20,11 @@ struct History {
 
 class Timeline {
  public:
+  explicit Timeline(const Messages& messages = known_messages()) : messages_(messages) {}
+
+  // What to look for in the texts that are read into it.
+  const Messages& messages() const { return messages_; }
+
   void add(Clue clue);
 
   // A clue that is not a line of text.
@@ -35,6 +41,7 @@ class Timeline {
   void end_driver_faults(const Clue& banner);
   void retire(Facts facts);
 
+  const Messages& messages_;
   Facts present_;
   Facts boot_;
   std::vector<Facts> earlier_;

@@ -105,7 +105,8 @@ Catalog Catalog::load(const std::vector<std::string>& overlays) {
   Catalog catalog;
   for (const EmbeddedFile& table : embedded_tables())
     catalog.add(TomlRow::parse(table.content, std::string(table.name)));
-  for (const std::string& path : overlays) catalog.add(TomlRow::parse(read_text(path), path));
+  for (const std::string& path : overlays)
+    catalog.add(catalog.overlays_.emplace_back(TomlRow::parse(read_text(path), path)));
   sort_by(catalog.architectures_, &Architecture::arch);
   sort_by(catalog.toolkits_, &Toolkit::cuda);
   return catalog;
@@ -113,7 +114,8 @@ Catalog Catalog::load(const std::vector<std::string>& overlays) {
 
 void Catalog::add(const TomlRow& document) {
   document.require_version(data_version);
-  std::vector<std::string> tables{"version", "architecture", "gpu", "toolkit", "error"};
+  std::vector<std::string> tables{"version", "architecture", "gpu", "toolkit",
+                                  "error",   "message",      "xid", "chip"};
   append(tables, Software::table_names());
   document.allow_only(tables);
   const auto table = [&](std::string_view name) { return document.list<TomlRow>(name); };
@@ -142,6 +144,13 @@ const Toolkit* Catalog::first_toolkit_with_ptx(Version isa) const {
 
 const CudaError* Catalog::error(int code) const {
   return first_where(errors_, [&](const CudaError& error) { return error.code == code; });
+}
+
+std::vector<TomlRow> Catalog::overlay_rows(std::string_view table) const {
+  std::vector<TomlRow> rows;
+  for (auto file = overlays_.rbegin(); file != overlays_.rend(); ++file)
+    append(rows, file->list<TomlRow>(table));
+  return rows;
 }
 
 std::string Catalog::quote_error(int code) const {

@@ -94,6 +94,9 @@ class Catalog {
 
   const Software& software() const { return software_; }
 
+  // The overlays' rows of a table that only `doctor` reads, the last file's first.
+  std::vector<TomlRow> overlay_rows(std::string_view table) const;
+
   // `error 209, "no kernel image is available for execution on the device"`
   std::string quote_error(int code) const;
 
@@ -105,6 +108,7 @@ class Catalog {
   std::vector<GpuModel> models_;
   std::vector<CudaError> errors_;
   Software software_;
+  std::vector<TomlRow> overlays_;
 };
 
 }  // namespace cuvet

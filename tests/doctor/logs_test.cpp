@@ -66,6 +66,26 @@ TEST_F(DoctorLogs, EveryPatternAndXidIsSound) {
     }
 }
 
+TEST_F(DoctorLogs, DataTeachesAMessageAnXidAndAChip) {
+  write("log", "NVRM: Xid (PCI:0000:0a:00): 299, pid=5\n");
+  write("words", "agent: the card at 0000:0a:00.0 went quiet\n");
+  write("bus", "0a:00.0 3D controller [0302]: NVIDIA Corporation Device [10de:7f01] (rev a1)\n");
+  write("more.toml", R"(
+    message = [{ sign = "gpu_lost", pattern = 'card at {gpu} `went quiet`' }]
+    xid = [{ codes = [299, 79], cause = "gsp-failure", meaning = "new", action = "reset" }]
+    chip = [{ first = "7F00", last = "7fff", capability = "12.0" }])");
+  EXPECT_THAT(report("doctor words").faults(), IsEmpty());
+  EXPECT_THAT(report("doctor words --data more.toml").faults(), ElementsAre("error[gpu-off-bus]"));
+  EXPECT_THAT(report("doctor log --data more.toml").faults(), ElementsAre("error[gsp-failure]"));
+  EXPECT_THAT(cuvet("explain xid-79 --data more.toml").out, HasSubstr("Xid 79: new"));
+  EXPECT_EQ(report("doctor bus --data more.toml").json["gpus"][0]["arch"], "sm_120");
+
+  write("bad.toml", "\nmessage = [{ sign = 'gpu_lost', pattern = '(`went quiet`' }]");
+  EXPECT_THAT(cuvet("doctor log --data bad.toml").err, HasSubstr("bad.toml:2: 'pattern' is not a"));
+  write("bad.toml", "xid = [{ codes = 1, cause = 'no-irq', meaning = '', action = '' }]");
+  EXPECT_THAT(cuvet("doctor log --data bad.toml").err, HasSubstr("bad.toml:1: 'cause' must be"));
+}
+
 TEST_F(DoctorLogs, EachLogGivesItsCause) {
   ASSERT_GT(log_cases().size(), 70);
   for (const LogCase& one : log_cases()) {

@@ -39,6 +39,19 @@ TEST(Text, PrintableKeepsWordsAndEscapesControls) {
   });
 }
 
+TEST(Text, FindsEveryOddByteAtEveryPlaceInAWord) {
+  for (int byte = 0; byte < 256; ++byte) {
+    const std::string alone(1, char(byte));
+    for (size_t at = 0; at < 17; ++at) {
+      const std::string before(at, '~');
+      const std::string after(17 - at, ' ');
+      ASSERT_EQ(printable(before + alone + after) == before + alone + after,
+                byte >= ' ' && byte <= '~');
+    }
+  }
+  EXPECT_EQ(display_width("0123456789 größe 0123456789"), 27);
+}
+
 TEST(Text, ShortensKernelNames) {
   EXPECT_EQ(short_name("_ZN2at4fillIfEEvPT_"), "at::fill");
   EXPECT_EQ(short_name("_ZN7cutlass6KernelI" + std::string(3000, 'i') + "EEvv"), "cutlass::Kernel");

@@ -95,7 +95,8 @@ std::string DoctorResult::distribution() const {
 std::shared_ptr<const DoctorResult> doctor(DoctorOptions options, const Catalog& catalog) {
   const auto result = std::make_shared<DoctorResult>(DoctorResult{std::move(options)});
   const DoctorOptions& asked = result->options;
-  host::Timeline timeline;
+  const host::Messages messages = host::known_messages_and(catalog.overlay_rows("message"));
+  host::Timeline timeline(messages);
   std::optional<host::Machine> machine;
   std::optional<host::System> system;
   if (asked.root) {

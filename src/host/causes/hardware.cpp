@@ -2,7 +2,6 @@
 
 #include "base/lists.h"
 #include "base/prose.h"
-#include "base/text.h"
 #include "host/causes/inquiry.h"
 #include "report/rules/host.h"
 
@@ -24,10 +23,6 @@ struct Suspect {
     return first;
   }
 };
-
-bool any_on_gpu(const Clues& clues, const Clue& other) {
-  return any_of(clues, [&](const Clue* clue) { return clue->shares_gpu(other); });
-}
 
 Clues lost_gpus(const Inquiry& inquiry) {
   const Facts& facts = inquiry.facts;
@@ -91,91 +86,40 @@ bool ran_since(const Facts& facts, const Clue& clue) {
 }
 
 // "Xid 63: a bad row ..." for the first few codes.
-std::string describe_xids(const Clues& clues) {
+std::string describe_xids(const Clues& clues, const Catalog& catalog) {
   std::vector<std::string> sentences;
   for (const Clue* clue : clues) {
-    const Xid* xid = find_xid(clue->number());
+    const auto xid = find_xid(catalog, clue->number());
     if (sentences.size() < 4)
       add_once(sentences, fmt::format("Xid {}: {}.", clue->value,
-                                      xid != nullptr ? xid->meaning : "not one that cuvet knows"));
+                                      xid ? xid->meaning : "not one that cuvet knows"));
   }
   return joined(sentences, " ");
 }
 
 void check_other_xids(Inquiry& inquiry, bool notices) {
   const Clues clues = filtered(inquiry.facts.all(Sign::xid), [&](const Clue* clue) {
-    const Xid* xid = find_xid(clue->number());
-    const bool notice = clue->detail == "nonfatal" || (xid != nullptr && xid->notice);
+    const auto xid = find_xid(inquiry.catalog, clue->number());
+    const bool notice = clue->detail == "nonfatal" || (xid && xid->notice);
     const bool reported =
         any_of(inquiry.findings, [&](const Finding& f) { return has(f.targets, clue->gpu); });
-    return notice == notices && (notice || xid == nullptr || xid->cause.empty()) &&
+    return notice == notices && (notice || !xid || xid->cause.empty()) &&
            !inquiry.explains(*clue) && !(notice && reported);
   });
   if (clues.empty()) return;
-  const Xid* first = find_xid(clues[0]->number());
+  const auto first = find_xid(inquiry.catalog, clues[0]->number());
   const Clues actions = filtered(inquiry.facts.all(Sign::recovery_action), [&](const Clue* action) {
     return any_on_gpu(clues, *action) && action->value != "none" &&
            action == inquiry.facts.latest(Sign::recovery_action, action->gpu);
   });
-  Finding& finding = inquiry.report(
-      rule::other_xid, clues, actions,
-      fmt::format("The driver logged an error on {}. {}", inquiry.name(clues),
-                  describe_xids(clues)),
-      {first != nullptr ? first->action : "look the number up in NVIDIA's Xid catalogue"});
+  Finding& finding =
+      inquiry.report(rule::other_xid, clues, actions,
+                     fmt::format("The driver logged an error on {}. {}", inquiry.name(clues),
+                                 describe_xids(clues, inquiry.catalog)),
+                     {first ? first->action : "look the number up in NVIDIA's Xid catalogue"});
   if ((notices && actions.empty()) ||
       all_of(clues, [&](const Clue* c) { return ran_since(inquiry.facts, *c); }))
     finding.severity = Severity::note;
-}
-
-// Whether the GPU was at work when it was last looked at.
-bool is_busy(const Facts& facts, const std::string& gpu) {
-  constexpr int busy_percent = 50;
-  const Clue* load = facts.latest(Sign::utilization, gpu);
-  // nvidia-smi's CSV and lspci do not name GPUs alike. With one GPU that does not matter.
-  const Clues loads = facts.all(Sign::utilization);
-  if (load == nullptr && !loads.empty() && !contains(loads[0]->gpu, ":") &&
-      all_of(loads, [&](const Clue* other) { return other->gpu == loads[0]->gpu; }))
-    load = facts.latest(Sign::utilization);
-  return load != nullptr && load->number() >= busy_percent;
-}
-
-// An idle link slows down to save power, and many slots are wired with half the lanes or are a
-// generation behind the card. None of that is a fault.
-void check_link(Inquiry& inquiry) {
-  const Facts& facts = inquiry.facts;
-  Clues faults;
-  Clues doubts;
-  for (const Clue* link : facts.all(Sign::link_generation) + facts.all(Sign::link_width) +
-                              facts.all(Sign::link_speed)) {
-    if (link != facts.latest(link->sign, link->gpu) || !is_busy(facts, link->gpu)) continue;
-    const Clue* slot =
-        link->sign == Sign::link_width ? facts.latest(Sign::slot_width, link->gpu) : nullptr;
-    int most = parse_number<int>(link->detail).value_or(0);
-    if (slot != nullptr) most = std::min(most, slot->number());
-    if (link->sign == Sign::link_speed) {
-      if (link->value == "2.5" || link->value == "5") faults.push_back(link);
-    } else if (link->number() < most) {
-      // Grace reaches its GPU over NVLink, beside a PCIe link of one lane.
-      const auto chip = inquiry.chip(link->gpu);
-      if (chip && (chip->gpu.name.starts_with("GH") || chip->gpu.name.starts_with("GB"))) continue;
-      (link->sign == Sign::link_width && link->number() * 2 == most ? doubts : faults)
-          .push_back(link);
-    }
-  }
-  const Clues clues = faults + doubts;
-  if (clues.empty()) return;
-  Finding& finding = inquiry.report(
-      rule::pcie_link_degraded, clues,
-      filtered(facts.all(Sign::utilization),
-               [&](const Clue* load) { return any_on_gpu(clues, *load); }),
-      faults.empty()
-          ? fmt::format("Under load, {} has half its PCIe lanes. The slot may be wired that way.",
-                        inquiry.name(clues))
-          : fmt::format("Under load, the PCIe link of {} is slower than it can be.",
-                        inquiry.name(clues)),
-      {"check how the slot is wired; reseat the card, without a riser if you can, and update the "
-       "board's firmware"});
-  if (faults.empty()) finding.severity = Severity::note;
 }
 
 }  // namespace
@@ -233,31 +177,6 @@ void check_programs(Inquiry& inquiry) {
         finding.severity = Severity::note;
   }
   check_other_xids(inquiry, true);
-}
-
-void check_speed(Inquiry& inquiry) {
-  const Facts& facts = inquiry.facts;
-  // Some laptop GPUs raise the flag while they are cool and idle.
-  constexpr int cool_celsius = 60;
-  const Clues hot = filtered(facts.all(Sign::thermal_slowdown), [&](const Clue* clue) {
-    const Clue* temperature = facts.latest(Sign::temperature, clue->gpu);
-    return clue->value == "hw" || temperature == nullptr || temperature->number() >= cool_celsius ||
-           is_busy(facts, clue->gpu);
-  });
-  if (!hot.empty())
-    inquiry.report(
-        rule::thermal_throttle, hot,
-        filtered(facts.all(Sign::temperature), [&](const Clue* c) { return any_on_gpu(hot, *c); }),
-        fmt::format("Heat has forced down the clocks of {}.", inquiry.name(hot)),
-        {"restore its cooling: fans, airflow, dust; until then, lower the power limit",
-         {"nvidia-smi -q -d TEMPERATURE,POWER"}});
-  if (const Clues braked = facts.all(Sign::power_brake); !braked.empty())
-    inquiry.report(rule::power_brake, braked, {},
-                   fmt::format("The machine is holding down the clocks of {} with its power brake.",
-                               inquiry.name(braked)),
-                   {"check the power supplies, the BMC's power policy and event log, and that the "
-                    "server's firmware supports this GPU"});
-  check_link(inquiry);
 }
 
 }  // namespace cuvet::host

@@ -92,6 +92,11 @@ bool Inquiry::has_no_gpu() const {
          !facts.has(Sign::nvml_error, "18");
 }
 
+bool Inquiry::drives_some_gpu() const {
+  return facts.has(Sign::gpu_works) || facts.has(Sign::driver_in_use, "nvidia") ||
+         facts.has(Sign::driver_loading);
+}
+
 // That some GPU works says nothing for one whose fault was logged under its own address. Nor does
 // it for a fault of some GPU that the module did not name, unless the module had given up on all.
 bool Inquiry::is_cleared(const Clue& clue) const {
@@ -151,8 +156,8 @@ Clues Inquiry::symptoms() const {
 
 Clues Inquiry::xids_of(const Rule& cause) const {
   return filtered(facts.all(Sign::xid), [&](const Clue* clue) {
-    const Xid* xid = find_xid(clue->number());
-    return xid != nullptr && xid->cause == cause.id && clue->detail != "nonfatal";
+    const auto xid = find_xid(catalog, clue->number());
+    return xid && xid->cause == cause.id && clue->detail != "nonfatal";
   });
 }
 
@@ -172,8 +177,7 @@ std::string Inquiry::driver_version() const {
 }
 
 DriverChoice Inquiry::suitable_driver(const Clues& gpus) const {
-  constexpr int first_usual_open = 560;
-  constexpr int widest_branch = 580;  // The last for Maxwell, and the first for CUDA 13.
+  constexpr int widest_branch = last_branch_without_gsp;  // It is also the first for CUDA 13.
   const int present = Version::parse(driver_version()).value_or(Version{widest_branch}).major;
   int first = 0;
   std::optional<int> last;
@@ -188,7 +192,7 @@ DriverChoice Inquiry::suitable_driver(const Clues& gpus) const {
   }
   const int branch = std::min(present >= first ? present : std::max(first, widest_branch),
                               last.value_or(std::numeric_limits<int>::max()));
-  return {branch, has_gsp && branch >= first_usual_open};
+  return {branch, has_gsp && branch >= first_open_by_default};
 }
 
 std::string Inquiry::name(const Clues& clues) const {

@@ -43,6 +43,9 @@ class Inquiry {
   // A sandbox may hide the PCI bus, and still let a driver answer.
   bool has_no_gpu() const;
 
+  // Whether NVIDIA's driver has some GPU, so that leaving another to a rival may be meant.
+  bool drives_some_gpu() const;
+
   // Clues of a failure to start, less those after which the GPU was seen to work.
   Clues standing(Sign sign) const;
   Clues standing(Sign sign, std::string_view value) const;
@@ -78,7 +81,10 @@ class Inquiry {
 // The checks, in their order.
 void check_wsl(Inquiry& inquiry);
 void check_module(Inquiry& inquiry);
-void check_binding(Inquiry& inquiry);
+void check_rivals(Inquiry& inquiry);
+void check_address_space(Inquiry& inquiry);
+void check_support(Inquiry& inquiry);
+void check_startup(Inquiry& inquiry);
 void check_hardware(Inquiry& inquiry);
 void check_adapter(Inquiry& inquiry);
 void check_libraries(Inquiry& inquiry);

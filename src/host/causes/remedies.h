@@ -14,6 +14,10 @@ Commands operator+(Commands first, const Commands& second);
 
 enum class Family { unknown, debian, ubuntu, rhel, arch };
 
+constexpr int first_open_branch = 515;
+constexpr int first_open_by_default = 560;
+constexpr int last_branch_without_gsp = 580;  // For GPUs before Turing.
+
 struct DriverChoice {
   int branch;
   bool open;

@@ -215,9 +215,9 @@ class LogReader {
     timeline_.add(std::move(clue));
   }
 
-  const Messages& messages_ = known_messages();
   const std::string& name_;
   Timeline& timeline_;
+  const Messages& messages_ = timeline_.messages();
   std::string text_;
   uint64_t base_ = 0;  // Where `text_` starts in the whole text.
   size_t searched_ = 0;
@@ -241,16 +241,6 @@ void require_text(std::string_view head) {
     if (head.starts_with(magic)) throw Error("it is {}", what);
 }
 
-// The mark that tells decode_text how to read each chunk of UTF-16, or "".
-std::string utf16_mark(std::string_view head) {
-  for (const char* mark : {"\xff\xfe", "\xfe\xff"})
-    if (head.starts_with(mark)) return mark;
-  if (head.size() < 4 || (head[0] == 0) == (head[1] == 0) || (head[0] == 0) != (head[2] == 0) ||
-      (head[1] == 0) != (head[3] == 0))
-    return "";
-  return head[0] == 0 ? "\xfe\xff" : "\xff\xfe";
-}
-
 }  // namespace
 
 std::string read_log(const Descriptor& source, const std::string& name, Timeline& timeline) {
@@ -268,7 +258,7 @@ std::string read_log(const Descriptor& source, const std::string& name, Timeline
 
   std::string_view bytes = next();
   require_text(bytes);
-  const std::string mark = utf16_mark(bytes);
+  const std::string mark(utf16_mark(bytes));
   for (consume(bytes, "\xef\xbb\xbf"); !bytes.empty(); bytes = next()) {
     if (mark.empty())
       reader.feed(bytes);

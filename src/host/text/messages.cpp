@@ -11,6 +11,8 @@ namespace cuvet::host {
 namespace {
 
 constexpr size_t most_groups = 8;
+constexpr int most_more_lines = 14;
+constexpr size_t most_needles = 10'000;
 
 constexpr std::pair<std::string_view, std::string_view> placeholders[] = {
     {"{gpu}", R"((?P<gpu>(?:[0-9a-f]{4,8}:)?[0-9a-f]{2}:[0-9a-f]{2}(?:\.[0-7])?))"},
@@ -42,6 +44,8 @@ Message::Message(const TomlRow& row)
       needs_heading(under != Passage::none && !row.text("under").ends_with('?')),
       pattern_("(?im)"),
       fixed_value_(row.get<std::string>("value")) {
+  row.allow_only({"sign", "pattern", "value", "lines", "opens", "under"});
+  if (more_lines < 0 || more_lines > most_more_lines) row.fail("lines", "is out of range");
   const auto source = row.need<std::string>("pattern");
   bool literal = false;
   for (size_t at = 0; at <= source.size(); literal = !literal) {
@@ -64,15 +68,15 @@ void Message::compile() const {
   // RE2 wants each name once, so names are numbered.
   std::string pattern = pattern_;
   for (size_t at = 0; (at = pattern.find("(?P<", at)) != std::string::npos; ++at)
-    pattern.insert(pattern.find('>', at), std::to_string(at));
+    pattern.insert(std::min(pattern.find('>', at), pattern.size()), std::to_string(at));
 
   RE2::Options options(RE2::Latin1);
   options.set_log_errors(false);
   options.set_max_mem(int64_t{1} << 20);
   regex_ = std::make_shared<const RE2>(pattern, options);
   slots_.assign(std::max(regex_->NumberOfCapturingGroups(), 0), Slot::next_free);
-  if (!regex_->ok() || slots_.size() >= most_groups)
-    throw Error("messages.toml: cannot use the pattern {}: {}", pattern_, regex_->error());
+  if (!regex_->ok()) throw Error("is not a regular expression: {}", regex_->error());
+  if (slots_.size() >= most_groups) throw Error("has over {} groups", most_groups - 1);
   for (const auto& [index, name] : regex_->CapturingGroupNames())
     slots_[index - 1] = name.starts_with("gpu") ? Slot::gpu : Slot::detail;
 }
@@ -81,7 +85,8 @@ std::optional<Captures> Message::match(std::string_view text) const {
   compile();
   re2::StringPiece groups[most_groups];
   if (!regex_->Match({text.data(), text.size()}, 0, text.size(), RE2::UNANCHORED, groups,
-                     static_cast<int>(slots_.size()) + 1))
+                     static_cast<int>(slots_.size()) + 1) ||
+      groups[0].empty())
     return std::nullopt;
 
   Captures captures{.whole = {groups[0].data(), groups[0].size()}};
@@ -98,13 +103,30 @@ std::optional<Captures> Message::match(std::string_view text) const {
   return captures;
 }
 
+void Messages::add(const TomlRow& row) {
+  for (const std::string& needle : rows.emplace_back(row).needles) {
+    if (needles.size() == most_needles) row.fail("pattern", "is over the limit of 10,000 needles");
+    needles.add(needle, rows.size() - 1);
+  }
+}
+
+Messages known_messages_and(const std::vector<TomlRow>& added) {
+  Messages all = known_messages();
+  for (const TomlRow& row : added) {
+    all.add(row);
+    try {
+      all.rows.back().compile();
+    } catch (const Error& error) {
+      row.fail("pattern", error.what());
+    }
+  }
+  return all;
+}
+
 const Messages& known_messages() {
   static const Messages messages = [] {
     Messages all;
-    for (const TomlRow& row : table_rows("messages.toml", "message")) {
-      for (const std::string& needle : all.rows.emplace_back(row).needles)
-        all.needles.add(needle, all.rows.size() - 1);
-    }
+    for (const TomlRow& row : table_rows("messages.toml", "message")) all.add(row);
     return all;
   }();
   return messages;

@@ -55,8 +55,13 @@ class Message {
 struct Messages {
   std::vector<Message> rows;
   Needles needles;
+
+  void add(const TomlRow& row);
 };
 
 const Messages& known_messages();
+
+// Those, and the messages of `--data`. A row that cannot be used is an Error that names its line.
+Messages known_messages_and(const std::vector<TomlRow>& added);
 
 }  // namespace cuvet::host

@@ -3,6 +3,7 @@
 namespace cuvet::host {
 
 void Needles::add(std::string_view needle, size_t id) {
+  ++size_;
   std::string folded(needle);
   for (char& c : folded) c |= 0x20;
   for (const size_t offset : {0, 1}) {

@@ -17,6 +17,7 @@ class Needles {
   static constexpr size_t shortest = 5;
 
   void add(std::string_view needle, size_t id);
+  size_t size() const { return size_; }
 
   // Calls `found(id, offset)` for each needle that starts in [from, to), in nearly ascending order.
   // A few punctuation marks are taken for each other, so a call is a hint and not a proof.
@@ -66,10 +67,10 @@ class Needles {
 
   size_t next_candidate(const char* text, size_t at, size_t end) const;
 
-  std::array<uint8_t, 1 << hash_bits>
-      taken_{};  // Whether a slot is in use. It fits the cache better.
+  std::array<uint8_t, 1 << hash_bits> taken_{};   // Of each slot. It fits the cache better.
   std::array<uint16_t, 1 << hash_bits> slots_{};  // Indexes of buckets; the first is empty.
   std::vector<std::vector<Entry>> buckets_{1};
+  size_t size_ = 0;
 };
 
 }  // namespace cuvet::host
