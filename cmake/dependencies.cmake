@@ -19,7 +19,8 @@ foreach(name dw elf event_extra event_core re2 archive nettle deflate lzma bz2 z
   cuvet_require(CUVET_LIB_${name} lib${name}.a)
   list(APPEND CUVET_STATIC_LIBRARIES ${CUVET_LIB_${name}})
 endforeach()
-target_link_libraries(cuvet_third_party PUBLIC ${CUVET_STATIC_LIBRARIES})
+add_library(cuvet_old_glibc STATIC ${CMAKE_CURRENT_LIST_DIR}/old_glibc.c)
+target_link_libraries(cuvet_third_party PUBLIC ${CUVET_STATIC_LIBRARIES} cuvet_old_glibc)
 
 foreach(header CLI/App.hpp fmt/format.h nlohmann/json.hpp toml++/toml.h protozero/pbf_reader.hpp)
   string(MAKE_C_IDENTIFIER CUVET_HEADER_${header} found)

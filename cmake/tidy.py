@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-NOT_OURS = re.compile(r"cmake_pch|/generated/|third_party")
+NOT_OURS = re.compile(r"cmake_pch|/generated/|third_party|old_glibc")
 
 
 def tidy(unit: dict[str, str]) -> bool:
