@@ -126,9 +126,12 @@ void AtomicFile::commit(Durability durability) {
 void write_file(const std::string& path, std::string_view data) {
   struct stat status {};
   const bool exists = ::stat(path.c_str(), &status) == 0;
-  if (exists && !S_ISREG(status.st_mode)) {
+  // /dev/stdout may be a file that the shell appends to, and replacing that would lose its start.
+  const bool is_stream =
+      path == "/dev/stdout" || path == "/dev/stderr" || is_within(path, "/dev/fd");
+  if (exists && (is_stream || !S_ISREG(status.st_mode))) {
     try {
-      const Descriptor device(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
+      const Descriptor device(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
       if (!device) throw Error("{}", errno_text());
       return write_fully(device.get(), data);
     } catch (const Error& error) {

@@ -5,9 +5,12 @@
 #include <atomic>
 #include <exception>
 #include <mutex>
+#include <numeric>
 #include <system_error>
 #include <thread>
 #include <vector>
+
+#include "base/lists.h"
 
 namespace cuvet {
 namespace {
@@ -93,6 +96,14 @@ unsigned job_limit() { return most_threads; }
 
 void parallel_for(size_t count, const std::function<void(size_t)>& body) {
   Loop(count, body).run();
+}
+
+void parallel_largest_first(const std::vector<uint64_t>& sizes,
+                            const std::function<void(size_t)>& body) {
+  std::vector<size_t> order(sizes.size());
+  std::iota(order.begin(), order.end(), 0);
+  sort_by(order, [&](size_t i) { return ~sizes[i]; });
+  parallel_for(order.size(), [&](size_t i) { body(order[i]); });
 }
 
 }  // namespace cuvet

@@ -45,7 +45,8 @@ std::optional<PtxHeader> read_ptx_header(const File& file) {
 
 Bytes ptx_text(Bytes stored, Buffer& buffer) {
   const size_t end = stored.view().find('\0');
-  if (end > 3 && !stored.starts_with("\xef\xbb\xbf") && contains(stored.view(), "\n"))
+  if (!stored.starts_with("\xef\xbb\xbf") && utf16_mark(stored.view()).empty() &&
+      !contains(stored.view(), "\r"))
     return stored.slice(0, std::min(end, stored.size()));
   const std::string text = decode_text(stored.view());
   char* out = buffer.reserve(text.size());

@@ -5,9 +5,9 @@
 
 namespace cuvet {
 
-std::vector<SectionSymbol> read_section_symbols(const Elf& elf, uint32_t section_type) {
+std::vector<SectionSymbol> read_section_symbols(const Elf& elf) {
   const Section* table =
-      first_where(elf.sections(), [&](const Section& s) { return s.type == section_type; });
+      first_where(elf.sections(), [](const Section& s) { return s.type == SHT_SYMTAB; });
   if (table == nullptr) return {};
   Buffer symbol_buffer;
   Buffer name_buffer;

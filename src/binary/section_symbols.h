@@ -16,7 +16,7 @@ struct SectionSymbol {
   bool defined;
 };
 
-// The symbols of the SHT_SYMTAB or SHT_DYNSYM section, other than local ones.
-std::vector<SectionSymbol> read_section_symbols(const Elf& elf, uint32_t section_type);
+// The symbols of the SHT_SYMTAB section, other than local ones.
+std::vector<SectionSymbol> read_section_symbols(const Elf& elf);
 
 }  // namespace cuvet

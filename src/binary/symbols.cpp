@@ -71,6 +71,7 @@ SymbolTable::SymbolTable(const Elf& elf) {
                         .version_index = index,
                         .type = static_cast<uint8_t>(ELF64_ST_TYPE(raw.st_info)),
                         .weak = ELF64_ST_BIND(raw.st_info) == STB_WEAK,
+                        .unique = ELF64_ST_BIND(raw.st_info) == STB_GNU_UNIQUE,
                         .hidden_version = (version & version_is_hidden) != 0};
     // The linker adds an absolute symbol for each version's own name.
     const bool names_a_version = raw.st_shndx == SHN_ABS && symbol.name == symbol.version;

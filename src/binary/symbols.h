@@ -17,6 +17,7 @@ struct Symbol {
   uint16_t version_index;
   uint8_t type;  // STT_FUNC, STT_OBJECT...
   bool weak;
+  bool unique;          // A process has one, however many libraries define it.
   bool hidden_version;  // `name@V` rather than the default, `name@@V`.
 };
 

@@ -2,8 +2,10 @@
 
 #include <filesystem>
 
+#include "base/file.h"
 #include "base/lists.h"
 #include "base/parallel.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/input_flags.h"
 #include "commands/diff/save.h"
@@ -88,13 +90,26 @@ Report run_model_diff(const DiffFlags& flags) {
   return diff_models(flags.old_path, flags.new_path);
 }
 
+// `--save LIBRARY`, with the output's name forgotten, must not cost anyone their library.
+void refuse_to_replace_other_files(const DiffFlags& flags) {
+  const auto start_of = [](const std::string& path) -> std::string {
+    if (std::error_code error; !std::filesystem::is_regular_file(path, error)) return "";
+    Buffer buffer;
+    return std::string(File::open(path).read_up_to(0, 4 * kib, buffer).view());
+  };
+  if (!start_of(flags.baseline).empty() && !is_baseline(flags.baseline))
+    throw Error("--save {}: it exists and is not a baseline, so it was left alone", flags.baseline);
+  if (const std::string start = start_of(flags.script);
+      has(start, '\0') || contains(start, ".version") || contains(start, "\"kind\""))
+    throw Error("--version-script {}: it exists and is not a script, so it was left alone",
+                flags.script);
+}
+
 Report run_diff(const DiffFlags& flags, const Session& session) {
   if (is_model_file(flags.old_path) || is_model_file(flags.new_path)) return run_model_diff(flags);
-  // `--save LIBRARY`, with the output's name forgotten, must not cost anyone their library.
-  if (std::error_code error; std::filesystem::is_regular_file(flags.baseline, error) &&
-                             std::filesystem::file_size(flags.baseline, error) > 0 &&
-                             !is_baseline(flags.baseline))
-    throw Error("--save {}: it exists and is not a baseline, so it was left alone", flags.baseline);
+  refuse_to_replace_other_files(flags);
+  if (has(flags.skipped, "host") && has(flags.skipped, "gpu"))
+    throw Error("--skip host,gpu leaves nothing to compare");
   if (flags.new_path.empty()) return describe_release(flags, session);
 
   DiffOptions options = diff_options(flags, session);

@@ -95,8 +95,8 @@ void add_generate_flag(CLI::App& app) {
   };
   app.add_option_function<std::string>("--generate", print,
                                        "Print the man page, or a shell's completions")
-      ->type_name("")
-      ->check(CLI::IsMember({"man", "bash", "zsh", "fish"}));
+      ->type_name("man|bash|zsh|fish")
+      ->check(CLI::IsMember({"man", "bash", "zsh", "fish"}).description(""));
 }
 
 }  // namespace cuvet

@@ -6,6 +6,7 @@
 
 #include "base/lists.h"
 #include "base/output.h"
+#include "base/subprocess.h"
 #include "cli/command.h"
 #include "cli/target_flags.h"
 #include "commands/pin/patch.h"
@@ -25,13 +26,9 @@ struct PinFlags {
   std::string cdi;
 };
 
-[[noreturn]] void become(std::vector<std::string> command, const Pin& pin) {
+[[noreturn]] void become(const std::vector<std::string>& command, const Pin& pin) {
   ::setenv("LD_LIBRARY_PATH", pin.library_path.c_str(), 1);
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  ::execvp(arguments[0], arguments.data());
+  ::execvp(command[0].c_str(), as_c_list(command).data());
   throw Error("cannot run {}: {}", command[0], errno_text());
 }
 
@@ -84,7 +81,7 @@ Command add_pin(CLI::App& app) {
       ->type_name("VERSION");
   const std::vector<CLI::Option*> ways{
       command->add_option("command", flags->command, "After --: run this with the pin")
-          ->type_name("WORD"),
+          ->type_name("COMMAND"),
       command->add_flag("--print-env", flags->print_env,
                         "Print only the setting, for a shell to eval"),
       command->add_flag("--rpath", flags->rpath,

@@ -22,8 +22,7 @@ struct TargetFlags {
   std::vector<Driver> parse_drivers(const Catalog& catalog) const;
 
   // The targets named. What is left out is this machine's; empty if it has no GPU. With saved
-  // nodes,
-  // --driver asks what would happen on their GPUs under that driver.
+  // nodes, --driver asks what would happen on their GPUs under that driver.
   std::vector<Target> targets(const Catalog& catalog) const;
 
   // This process's JIT settings, under those of --env.

@@ -32,6 +32,7 @@ struct Selection {
   LoadError error = LoadError::no_image;
 
   bool usable() const { return error == LoadError::none; }
+  bool runs(const Image& one) const { return usable() && image == &one; }
   bool native() const { return usable() && image->is_cubin(); }
   bool needs_jit() const { return usable() && image->is_ptx(); }
 };

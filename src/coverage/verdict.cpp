@@ -65,6 +65,7 @@ class Judge {
     if (coverage.verdict == Verdict::no_gpu_code) return coverage;
     coverage.compiled =
         filtered(outcomes_, [](const Outcome& o) { return o.selection.needs_jit(); });
+    coverage.jit_forced = target_.jit.forced;
     coverage.doubt = doubt_about(coverage);
     if (coverage.doubt != Doubt::none) coverage.verdict = Verdict::unknown;
     return coverage;

@@ -41,6 +41,7 @@ struct Coverage {
   Verdict verdict = Verdict::no_gpu_code;
   bool runtime_too_new = false;  // Then nothing loads, whatever the rest says.
   bool slimmed_away = false;     // `cuvet slim` removed code that this GPU needs.
+  bool jit_forced = false;       // By the target's environment, or by an image's own.
   Doubt doubt = Doubt::none;
   std::vector<Outcome> gaps;         // Unusable, and the reason for `fails` or `degraded`.
   std::vector<Outcome> specialised;  // Unusable, but meant for other GPUs. May have no functions.

@@ -72,12 +72,15 @@ std::vector<TomlRow> table_rows(std::string_view file, std::string_view key) {
   return {};
 }
 
-std::optional<Xid> find_xid(const Catalog& catalog, int code) {
+const Xid* find_xid(int code) {
   static const auto embedded = read_xids(table_rows("xids.toml", "xid"));
+  return lookup(embedded, code);
+}
+
+std::optional<Xid> find_xid(const Catalog& catalog, int code) {
   const auto added = read_xids(catalog.overlay_rows("xid"));
-  for (const auto* xids : {&added, &embedded})
-    if (const Xid* xid = lookup(*xids, code)) return *xid;
-  return std::nullopt;
+  const Xid* xid = added.contains(code) ? &added.at(code) : find_xid(code);
+  return xid != nullptr ? std::optional(*xid) : std::nullopt;
 }
 
 std::optional<Chip> find_chip(const Catalog& catalog, std::string_view id) {

@@ -65,13 +65,11 @@ Inventory::Inventory(Input input, const ScanOptions& options)
   for (const Root& root : input_.roots) named.insert(root.path);
   const std::vector<Sighting> sightings = group_by_file(tree(), walked_.files);
 
-  // Largest first, so that no thread is left alone with a big file at the end.
-  auto order = map_to(sightings, [](const Sighting& sighting) { return &sighting; });
-  sort_by(order, [](const Sighting* sighting) { return ~sighting->node.size; });
+  const auto sizes = map_to(sightings, [](const Sighting& one) { return one.node.size; });
   std::vector<std::unique_ptr<Binary>> results(sightings.size());
   std::atomic<size_t> done = 0;
-  parallel_for(order.size(), [&](size_t i) {
-    const Sighting& sighting = *order[i];
+  parallel_largest_first(sizes, [&](size_t i) {
+    const Sighting& sighting = sightings[i];
     const bool is_named =
         any_of(sighting.names, [&](const FoundFile* name) { return named.contains(name->path); });
     Binary binary = read(sighting.best().path, sighting.best().real_path, is_named);
@@ -79,9 +77,9 @@ Inventory::Inventory(Input input, const ScanOptions& options)
       std::set<std::string_view> seen;
       for (const FoundFile* name : sighting.names)
         if (seen.insert(name->path).second) binary.names.push_back(name->path);
-      results[&sighting - sightings.data()] = std::make_unique<Binary>(std::move(binary));
+      results[i] = std::make_unique<Binary>(std::move(binary));
     }
-    if (options.progress) options.progress(++done, order.size());
+    if (options.progress) options.progress(++done, sizes.size());
   });
 
   for (size_t i = 0; i < results.size(); ++i)
@@ -94,20 +92,14 @@ Binary Inventory::read(const std::string& path, const std::string& real_path, bo
                 .tree = &tree(),
                 .named = named,
                 .outside = !input_.contains(real_path)};
-  try {
+  binary.problem = problem_in([&] {
     const File file = binary.open();
     binary.size = file.size();
     binary.contents = read_contents(file, deep_);
     if (binary.contents.format == Format::other) refuse_impostor(path, file);
     if (binary.contents.format == Format::foreign && named)
       throw Error("it is {}; cuvet reads 64-bit Linux binaries", binary.contents.foreign_kind);
-  } catch (const Malformed& error) {
-    binary.problem = {Problem::Kind::damaged, error.what()};
-  } catch (const Error& error) {
-    binary.problem = {Problem::Kind::unreadable, error.what()};
-  } catch (const std::bad_alloc&) {
-    binary.problem = {Problem::Kind::unreadable, "there is not enough memory"};
-  }
+  });
   return binary;
 }
 

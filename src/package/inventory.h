@@ -11,17 +11,10 @@
 
 #include "binary/contents.h"
 #include "package/input.h"
+#include "package/problem.h"
 #include "package/walk.h"
 
 namespace cuvet {
-
-// Why a file's contents are not known.
-struct Problem {
-  enum class Kind : uint8_t { damaged, unreadable };
-
-  Kind kind;
-  std::string cause;
-};
 
 struct Binary {
   std::string path;                // For reports.

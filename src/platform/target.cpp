@@ -25,4 +25,19 @@ std::vector<Target> make_targets(const Catalog& catalog, const std::vector<Gpu>&
   return targets;
 }
 
+std::vector<Target> survey_targets(const Catalog& catalog, const std::vector<Driver>& drivers,
+                                   JitSettings jit) {
+  std::vector<Gpu> gpus;
+  for (const Architecture& architecture : catalog.architectures())
+    if (any_of(catalog.models(), [&](const GpuModel& m) { return m.arch == architecture.arch; }))
+      gpus.push_back(gpu_of(catalog, architecture.arch));
+  return make_targets(catalog, gpus, drivers, jit);
+}
+
+std::vector<Gpu> gpus_of(const std::vector<Target>& targets) {
+  std::vector<Gpu> gpus;
+  for (const Target& target : targets) add_once(gpus, target.gpu);
+  return gpus;
+}
+
 }  // namespace cuvet

@@ -56,4 +56,11 @@ struct Target {
 std::vector<Target> make_targets(const Catalog& catalog, const std::vector<Gpu>& gpus,
                                  const std::vector<Driver>& drivers, JitSettings jit = {});
 
+// One target for each architecture that GPUs were sold with, on each of `drivers` if any.
+std::vector<Target> survey_targets(const Catalog& catalog, const std::vector<Driver>& drivers,
+                                   JitSettings jit);
+
+// Each once, in order.
+std::vector<Gpu> gpus_of(const std::vector<Target>& targets);
+
 }  // namespace cuvet

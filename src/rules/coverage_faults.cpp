@@ -17,8 +17,8 @@ std::vector<Outcome> gaps_with(const Case& one, LoadError error) {
 std::vector<CaseGroup> groups_with(const std::vector<Case>& cases, LoadError error) {
   return group_cases(cases, [&](const Case& one) -> std::optional<std::string> {
     if (gaps_with(one, error).empty()) return std::nullopt;
-    // Installed and built code have different fixes.
-    // What the driver must be able to do decides which drivers are hit.
+    // Installed and built code have different fixes, and what the driver must be able to do
+    // decides which drivers are hit.
     Version needed;
     for (const Outcome& gap : gaps_with(one, error))
       if (const Image* image = gap.selection.image)
@@ -110,7 +110,7 @@ Finding runtime_too_new(const CaseGroup& group, const Catalog& catalog) {
 
 Finding no_kernel_image(const CaseGroup& group, const Catalog& catalog) {
   Finding finding = group.start(rule::no_kernel_image);
-  const bool forced = group.cases[0]->target->jit.forced;
+  const bool forced = group.cases[0]->coverage.jit_forced;
   finding.message =
       fmt::format("{} {} for {}{}. {}",
                   is_partial(*group.cases[0]) ? group.who("has modules with", "have modules with")
@@ -122,10 +122,7 @@ Finding no_kernel_image(const CaseGroup& group, const Catalog& catalog) {
   for (const Arch arch : existing_build(group.cases[0]->subject->modules).cubins)
     if (arch.variant == Arch::Variant::specific && arch.major() == group.gpus()[0].arch.major())
       finding.evidence.push_back(fmt::format("{} runs on {} only", arch, arch.plain()));
-  if (forced)
-    finding.fix = "unset CUDA_FORCE_PTX_JIT";
-  else
-    advise_build(finding, group, catalog);
+  advise_native_code(finding, group, catalog);
   return finding;
 }
 
@@ -142,11 +139,7 @@ Finding ptx_too_new(const CaseGroup& group, const Catalog& catalog) {
       first_where(catalog.toolkits(), [&](const Toolkit& t) { return t.ptx_isa >= isa; });
   finding.fix = enough != nullptr ? driver_advice(group, enough->driver_branch)
                                   : "use the driver that came with its toolkit";
-  if (group.cases[0]->target->jit.forced)
-    finding.fix +=
-        finding.fix.empty() ? "unset CUDA_FORCE_PTX_JIT" : "; or unset CUDA_FORCE_PTX_JIT";
-  else
-    advise_build(finding, group, catalog, newest_toolkit_for_drivers(group, catalog));
+  advise_native_code(finding, group, catalog, newest_toolkit_for_drivers(group, catalog));
   return finding;
 }
 
@@ -157,7 +150,7 @@ Finding jit_disabled(const CaseGroup& group, const Catalog& catalog) {
                                 consequence(group, LoadError::jit_disabled, catalog));
   finding.evidence = gap_evidence(group, LoadError::jit_disabled);
   finding.fix = "unset CUDA_DISABLE_PTX_JIT and CUDA_DISABLE_JIT";
-  if (!group.cases[0]->target->jit.forced) advise_build(finding, group, catalog);
+  advise_native_code(finding, group, catalog);
   return finding;
 }
 

@@ -39,10 +39,7 @@ Finding needs_jit(CaseGroup group, const Catalog& catalog) {
                        to_string(targets, "compute_"),
                        counted(count_fatbins(one.coverage.compiled), "module"));
   });
-  if (group.cases[0]->target->jit.forced)
-    finding.fix = "unset CUDA_FORCE_PTX_JIT";
-  else
-    advise_build(finding, group, catalog);
+  advise_native_code(finding, group, catalog);
   return finding;
 }
 

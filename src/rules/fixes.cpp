@@ -112,4 +112,12 @@ void advise_build(Finding& finding, const CaseGroup& group, const Catalog& catal
   finding.commands = plan.settings();
 }
 
+void advise_native_code(Finding& finding, const CaseGroup& group, const Catalog& catalog,
+                        std::optional<Version> newest_toolkit) {
+  if (group.cases[0]->coverage.jit_forced)
+    add_alternative(finding, "unset CUDA_FORCE_PTX_JIT");
+  else
+    advise_build(finding, group, catalog, newest_toolkit);
+}
+
 }  // namespace cuvet

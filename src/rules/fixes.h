@@ -25,4 +25,8 @@ std::string driver_advice(const CaseGroup& group, int branch);
 void advise_build(Finding& finding, const CaseGroup& group, const Catalog& catalog,
                   std::optional<Version> newest_toolkit = std::nullopt);
 
+// The same, for code that goes through the driver's compiler. If that is forced, no build helps.
+void advise_native_code(Finding& finding, const CaseGroup& group, const Catalog& catalog,
+                        std::optional<Version> newest_toolkit = std::nullopt);
+
 }  // namespace cuvet

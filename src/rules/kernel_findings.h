@@ -54,6 +54,9 @@ void locate(Finding& finding, const KernelCase& subject, const warp::CodeLine& w
 void check_resources(const KernelCase& subject, const Catalog& catalog, KernelFindings& findings);
 void check_accesses(const KernelCase& subject, const Catalog& catalog, KernelFindings& findings);
 
+// One finding for each budget that some kernels have no figure for.
+std::vector<Finding> unchecked_budget_findings(std::span<const KernelCase> cases);
+
 // What --access could not tell: at most two notes for each file.
 std::vector<Finding> undecided_findings(std::span<const KernelCase> cases);
 

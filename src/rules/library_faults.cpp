@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/prose.h"
 #include "base/text.h"
+#include "package/library_name.h"
 #include "report/rules/loader.h"
 #include "rules/release_advice.h"
 
@@ -14,13 +15,6 @@ namespace {
 enum class Absence { expected, declared, optional, undeclared, partial, fatal };
 
 using Need = OpenedLibraries::Need;
-
-// auditwheel renames what it bundles, so nothing else can supply such a name.
-bool has_bundled_name(std::string_view name) {
-  const std::string_view stem = library_stem(name);
-  const std::string_view hash = stem.substr(stem.rfind('-') + 1);
-  return hash.size() == 8 && hash.size() < stem.size() && parse_number<uint32_t>(hash, 16);
-}
 
 class LibraryJudge {
  public:
@@ -140,7 +134,7 @@ class LibraryJudge {
                     [&](const std::string& package) { return matches_any(patterns, package); });
     };
     if (input_.kind == Input::Kind::host) return Absence::declared;  // For another processor.
-    if (has_bundled_name(name)) return Absence::fatal;
+    if (is_bundled_name(name)) return Absence::fatal;  // Nothing else can supply such a name.
     if (component == nullptr) {
       if (!input_.requirements.empty()) return Absence::declared;
       return input_.kind == Input::Kind::wheels ? Absence::fatal : Absence::undeclared;
@@ -266,8 +260,8 @@ class LibraryJudge {
   const Input& input_;
   const Software& software_;
   Faults& faults_;
-  std::map<std::string, std::set<std::set<std::string>>>
-      lacking_;  // By package, for each GPU module.
+  // What each GPU module lacks, by package.
+  std::map<std::string, std::set<std::set<std::string>>> lacking_;
   std::map<std::string, std::vector<std::string>> similar_;
   std::map<const Fault*, std::vector<std::string>> listed_;
 };

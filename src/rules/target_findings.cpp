@@ -7,12 +7,6 @@
 namespace cuvet {
 namespace {
 
-std::vector<Gpu> gpus_of(const std::vector<Target>& targets) {
-  std::vector<Gpu> gpus;
-  for (const Target& target : targets) add_once(gpus, target.gpu);
-  return gpus;
-}
-
 Finding driver_mismatch(const std::vector<Target>& targets, bool too_old) {
   std::vector<std::string> sentences;
   std::vector<std::string> limits;

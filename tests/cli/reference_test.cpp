@@ -49,5 +49,10 @@ TEST_F(Reference, TheRulePageIsCurrent) {
   expect_golden(cuvet("explain --reference").out, "../../docs/rules.md");
 }
 
+TEST_F(Reference, WritingToStandardOutputByNameKeepsWhatIsThere) {
+  must("echo first > log; cuvet explain 209 -o /dev/stdout >> log");
+  EXPECT_THAT(read("log"), testing::StartsWith("first\nCUDA error 209"));
+}
+
 }  // namespace
 }  // namespace cuvet::test

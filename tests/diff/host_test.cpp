@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "commands/diff/names.h"
 #include "diff/releases.h"
+#include "package/library_name.h"
 
 namespace cuvet::test {
 namespace {
@@ -169,6 +170,16 @@ TEST(DiffNames, DropWhatVariesBetweenBuilds) {
   EXPECT_EQ(stable_device_name("_ZN3cub17CUB_200802_SM_9004fillEv"), "cub::fill()");
   EXPECT_EQ(stable_device_name("_ZN36_GLOBAL__N__1a2b3c4d_4_a_cu_5e6f7a8b4fillEv"),
             "(anonymous namespace)::fill()");
+}
+
+TEST_F(Diff, RefusesFlagsThatWouldCostALibraryOrCompareNothing) {
+  build_broken();
+  const std::string library = read("new/libapi.so");
+  EXPECT_THAT(cuvet("diff old/libapi.so --version-script new/libapi.so").err,
+              HasSubstr("left alone"));
+  EXPECT_EQ(read("new/libapi.so"), library);
+  must("for run in 1 2; do cuvet diff new/libapi.so --version-script hide.map; done");
+  EXPECT_EQ(cuvet("diff old new --skip host,gpu").exit_code, 2);
 }
 
 }  // namespace

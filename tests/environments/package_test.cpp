@@ -146,6 +146,11 @@ TEST_F(Images, TheirRequirementIsHeldAgainstTheTarget) {
               IsEmpty());
 }
 
+TEST_F(Images, TheirOwnForcedJitIsBlamedAndNotTheBuild) {
+  configure("CUDA_FORCE_PTX_JIT=1");
+  EXPECT_EQ(check("oci --gpu h100").fix("no-kernel-image"), "unset CUDA_FORCE_PTX_JIT");
+}
+
 TEST_F(Images, AMissingLayerIsDamage) {
   must("rm $(ls -S oci/blobs/sha256/* | head -1)");
   EXPECT_THAT(check("oci").message("damaged-file"), HasSubstr("the layer is missing"));

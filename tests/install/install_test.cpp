@@ -27,9 +27,6 @@ TEST_F(Installed, TheProgramRunsFromItsPrefixBesideItsPagesAndNotices) {
 }
 
 TEST_F(Installed, AnotherProjectFindsAndLinksTheLibrary) {
-#ifdef CUVET_SANITIZED
-  GTEST_SKIP() << "an instrumented library needs the sanitizer's runtime";
-#endif
   must("cmake --install " CUVET_BUILD " --component library --prefix usr");
   must("cmake -S " CUVET_SOURCE "/examples/library -B b -G Ninja -DCMAKE_PREFIX_PATH=$PWD/usr");
   must("cmake --build b");

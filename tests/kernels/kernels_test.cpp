@@ -137,6 +137,27 @@ TEST_F(Kernels, BudgetsComeFromTheConfiguration) {
   EXPECT_THAT(cuvet("kernels demands.fatbin").err, HasSubstr("max-spill"));
 }
 
+TEST_F(Kernels, ABudgetWithoutItsFigureDoesNotPassInSilence) {
+  must("cuvet inspect demands.fatbin --extract . && mv *.ptx a.ptx && mv *90.cubin a.cubin");
+  const auto faults = [&](const std::string& flags) {
+    return report("kernels --gpu h100 --kernel column " + flags).faults();
+  };
+  EXPECT_THAT(faults("a.ptx --max-registers 1"), ElementsAre("warning[budget-unchecked]"));
+  EXPECT_THAT(faults("a.cubin --max-shared-excess 1"), ElementsAre("warning[budget-unchecked]"));
+  EXPECT_THAT(faults("a.cubin --max-registers 255 --max-spills 0 --max-stack 999"), IsEmpty());
+}
+
+TEST_F(Kernels, LineEndsOfAnyKindGiveTheSameLineNumbers) {
+  must("cuvet inspect demands.fatbin --extract . --kind ptx && mv *.ptx lf.ptx");
+  must(R"(sed 's/$/\r/' lf.ptx > crlf.ptx; tr '\n' '\r' < lf.ptx > cr.ptx; echo >> cr.ptx)");
+  const auto accesses = [&](const std::string& file) {
+    return report("kernels --access --kernel transpose " + file).json["kernels"][0].at("accesses");
+  };
+  EXPECT_GT(accesses("lf.ptx").at(0).at("ptx_line"), 20);
+  EXPECT_EQ(accesses("crlf.ptx"), accesses("lf.ptx"));
+  EXPECT_EQ(accesses("cr.ptx"), accesses("lf.ptx"));
+}
+
 TEST_F(Kernels, SarifPointsAtTheSourceLine) {
   const auto sarif = nlohmann::json::parse(must(
       "cd " CUVET_SOURCE

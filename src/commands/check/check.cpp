@@ -167,13 +167,4 @@ std::shared_ptr<const CheckResult> check(Inventories inventories, CheckOptions o
   return result;
 }
 
-std::vector<Target> survey_targets(const Catalog& catalog, const std::vector<Driver>& drivers,
-                                   JitSettings jit) {
-  std::vector<Gpu> gpus;
-  for (const Architecture& architecture : catalog.architectures())
-    if (any_of(catalog.models(), [&](const GpuModel& m) { return m.arch == architecture.arch; }))
-      gpus.push_back(gpu_of(catalog, architecture.arch));
-  return make_targets(catalog, gpus, drivers, jit);
-}
-
 }  // namespace cuvet

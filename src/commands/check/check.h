@@ -56,10 +56,6 @@ struct CheckResult {
 std::shared_ptr<const CheckResult> check(Inventories inventories, CheckOptions options,
                                          const Catalog& catalog);
 
-// One target for each architecture that GPUs were sold with, on each of `drivers` if any.
-std::vector<Target> survey_targets(const Catalog& catalog, const std::vector<Driver>& drivers,
-                                   JitSettings jit);
-
 Report check_report(const std::shared_ptr<const CheckResult>& result);
 
 }  // namespace cuvet

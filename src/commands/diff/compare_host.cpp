@@ -8,6 +8,7 @@
 #include "commands/diff/host_interface.h"
 #include "commands/diff/leaks.h"
 #include "commands/diff/names.h"
+#include "package/library_name.h"
 
 namespace cuvet {
 namespace {

@@ -5,9 +5,9 @@
 #include "base/prose.h"
 #include "commands/diff/compare_host.h"
 #include "commands/diff/leaks.h"
-#include "commands/diff/names.h"
 #include "commands/diff/pairing.h"
 #include "commands/diff/usage.h"
+#include "package/library_name.h"
 
 namespace cuvet {
 namespace {

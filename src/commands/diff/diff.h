@@ -8,8 +8,8 @@
 
 #include "commands/diff/acceptance.h"
 #include "commands/diff/compare_gpu.h"
-#include "commands/diff/compare_types.h"
 #include "commands/diff/release.h"
+#include "commands/diff/types/compare_types.h"
 #include "report/report.h"
 
 namespace cuvet {

@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "binary/ptx_module.h"
 #include "binary/unpack.h"
-#include "commands/check/check.h"
 #include "commands/diff/names.h"
+#include "rules/subject.h"
 
 namespace cuvet {
 namespace {
@@ -20,8 +20,10 @@ std::string build_target(const Image& image) {
 }
 
 std::map<Arch, GpuSupport> survey_support(const Binary& binary, const Catalog& catalog) {
-  const Modules modules(binary);
-  const auto verdict_on = [&](const Target& t) { return judge(modules, t, catalog).verdict; };
+  const Subject subject(binary, catalog);
+  const auto verdict_on = [&](const Target& target) {
+    return judge(subject.modules, target, catalog, subject.scrutiny()).verdict;
+  };
   std::map<Arch, GpuSupport> support;
   for (const Target& target : survey_targets(catalog, {}, {})) {
     const auto oldest = oldest_good_driver(catalog, target, verdict_on);
@@ -81,11 +83,11 @@ ImageInterface read_image_interface(const File& file, const Image& image) {
   });
 }
 
-void list_kernels(const Binary& binary, std::vector<const Image*> images, GpuInterface& gpu) {
-  sort_by(images, [](const Image* image) { return -image->size; });  // Keeps threads even.
+void list_kernels(const Binary& binary, const std::vector<const Image*>& images,
+                  GpuInterface& gpu) {
   const File file = binary.open();
   std::mutex mutex;
-  parallel_for(images.size(), [&](size_t i) {
+  parallel_largest_first(map_to(images, &Image::size), [&](size_t i) {
     ImageInterface found = read_image_interface(file, *images[i]);
     for (KernelResources& kernel : found.kernels) kernel.name = stable_device_name(kernel.name);
     for (DeviceGlobal& global : found.globals) global.name = stable_device_name(global.name);
@@ -126,7 +128,7 @@ GpuInterface read_gpu_interface(const Binary& binary, const Catalog& catalog, bo
   if (unreadable > 0)
     gpu.gap = fmt::format("{} only LTO-IR or obfuscated code",
                           counted(unreadable, "module holds", "modules hold"));
-  list_kernels(binary, std::move(images), gpu);
+  list_kernels(binary, images, gpu);
   gpu.has_kernels = true;
   return gpu;
 }

@@ -1,7 +1,5 @@
 #include "commands/diff/host_interface.h"
 
-#include <unordered_set>
-
 #include "base/lists.h"
 #include "base/text.h"
 #include "binary/ar.h"
@@ -27,9 +25,7 @@ class ExportReader {
     if (library_.format == Format::executable) return;
 
     library_.versions.assign(table.defined_versions().begin(), table.defined_versions().end());
-    std::unordered_set<std::string> unique;
-    for (SectionSymbol& symbol : read_section_symbols(elf, SHT_DYNSYM))
-      if (symbol.binding == STB_GNU_UNIQUE) unique.insert(std::move(symbol.name));
+
     for (const Symbol& symbol : table.exports()) {
       Export found{.name = std::string(symbol.name),
                    .version = std::string(symbol.version),
@@ -37,13 +33,12 @@ class ExportReader {
                    .size = symbol.size,
                    // An indirect function's address is that of its resolver.
                    .address = symbol.type == STT_FUNC ? symbol.address : 0};
-      const bool weak = symbol.weak || unique.contains(found.name);
-      add(std::move(found), symbol.type, weak);
+      add(std::move(found), symbol.type, symbol.weak || symbol.unique);
     }
   }
 
   void read_object(const Elf& elf) {
-    for (SectionSymbol& symbol : read_section_symbols(elf, SHT_SYMTAB)) {
+    for (SectionSymbol& symbol : read_section_symbols(elf)) {
       if (symbol.defined)
         add({.name = std::move(symbol.name), .size = symbol.size}, symbol.type,
             symbol.binding != STB_GLOBAL);

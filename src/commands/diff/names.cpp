@@ -1,22 +1,10 @@
 #include "commands/diff/names.h"
 
 #include "base/lists.h"
-#include "base/path.h"
 #include "base/text.h"
 
 namespace cuvet {
 namespace {
-
-constexpr std::string_view hex_digits = "0123456789abcdef";
-
-// Where the "-9335f6a2" of a bundled library starts.
-size_t find_wheel_hash(std::string_view stem) {
-  constexpr size_t hash_length = 8;
-  const size_t dash = stem.rfind('-');
-  if (dash == std::string_view::npos) return dash;
-  const size_t end = std::min(stem.find_first_not_of(hex_digits, dash + 1), stem.size());
-  return end - dash - 1 == hash_length ? dash : std::string_view::npos;
-}
 
 // Removes each word that starts with `start`, and the "::" after it.
 void erase_scopes(std::string& name, std::string_view start) {
@@ -69,21 +57,6 @@ std::string stable_device_name(const std::string& name) {
   for (const std::string_view start : {"CUB_", "THRUST_", "_V_"})
     for (const char digit : {'1', '2', '3', '4'}) erase_scopes(plain, std::string(start) + digit);
   return plain;
-}
-
-std::string unversioned_name(std::string_view path) {
-  std::string_view stem = library_stem(path);
-  for (const std::string_view python_tag : {".cpython-", ".abi3", ".pypy"})
-    stem = stem.substr(0, stem.find(python_tag));
-  stem = stem.substr(0, find_wheel_hash(stem));
-  const size_t dash = stem.rfind('-');
-  if (dash != std::string_view::npos && Version::parse(stem.substr(dash + 1)))
-    stem = stem.substr(0, dash);
-  return std::string(stem);
-}
-
-bool is_bundled_name(std::string_view path) {
-  return find_wheel_hash(library_stem(path)) != std::string_view::npos;
 }
 
 }  // namespace cuvet

@@ -1,4 +1,4 @@
-// What the name of a symbol, kernel or library tells about it.
+// What the name of a symbol or kernel tells about it.
 #pragma once
 
 #include <string>
@@ -18,11 +18,5 @@ bool is_template_instance(std::string_view symbol);
 // The name of a kernel or device variable without what differs from build to build: nvcc's hashes
 // of the source file, and the versions and targets in the namespaces of CUB and Thrust.
 std::string stable_device_name(const std::string& name);
-
-// "libfoo" for "lib/libfoo-9335f6a2.so.1.2", "libfoo-1.2.so" and "libfoo.cpython-312-x86_64.so".
-std::string unversioned_name(std::string_view path);
-
-// Whether auditwheel has put a hash in the name. Only its wheel uses such a library.
-bool is_bundled_name(std::string_view path);
 
 }  // namespace cuvet

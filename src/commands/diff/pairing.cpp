@@ -3,7 +3,7 @@
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "commands/diff/names.h"
+#include "package/library_name.h"
 
 namespace cuvet {
 namespace {

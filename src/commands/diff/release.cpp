@@ -5,10 +5,10 @@
 #include "base/path.h"
 #include "base/prose.h"
 #include "binary/dwarf_types.h"
-#include "commands/diff/debug_files.h"
-#include "commands/diff/exposure.h"
 #include "commands/diff/gpu_interface.h"
 #include "commands/diff/host_interface.h"
+#include "commands/diff/types/debug_files.h"
+#include "commands/diff/types/exposure.h"
 #include "report/rules/diff.h"
 #include "report/rules/input.h"
 #include "rules/input_findings.h"
@@ -26,17 +26,6 @@ std::string name_in_release(const Input& input, const Binary& binary) {
       return path->substr(root.path.size() + (root.path.ends_with('/') ? 0 : 1));
   }
   return std::string(file_name(binary.path));
-}
-
-template <class Read>
-void noting_problems(Library& library, const Read& read) {
-  try {
-    read();
-  } catch (const Malformed& error) {
-    library.problem = {Problem::Kind::damaged, error.what()};
-  } catch (const Error& error) {
-    library.problem = {Problem::Kind::unreadable, error.what()};
-  }
 }
 
 void add_debug_types(Interface& library, const DebugInfo& info) {
@@ -90,7 +79,8 @@ Release::Release(const std::string& label, Inventories inventories)
   parallel_for(libraries_.size(), [&](size_t i) {
     Library& library = libraries_[i];
     if (!library.problem)
-      noting_problems(library, [&] { read_host_interface(*library.binary, library.interface); });
+      library.problem =
+          problem_in([&] { read_host_interface(*library.binary, library.interface); });
   });
   sort_by(libraries_, [](const Library& l) { return std::string_view(l.interface.name); });
 
@@ -147,7 +137,7 @@ void Release::add_types(Library& library, const DetailOptions& options) const {
 void Release::read_details(Library& library, const DetailOptions& options,
                            const Catalog& catalog) const {
   if (library.binary == nullptr || library.problem) return;
-  noting_problems(library, [&] {
+  library.problem = problem_in([&] {
     parallel_for(2, [&](size_t part) {
       if (part == 0 && options.types) add_types(library, options);
       if (part == 1 && options.gpu_code)

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "commands/diff/headers.h"
+#include "commands/diff/types/headers.h"
 #include "package/inventory.h"
 #include "platform/catalog.h"
 #include "report/finding.h"

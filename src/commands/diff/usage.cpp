@@ -6,8 +6,8 @@
 #include "binary/section_symbols.h"
 #include "binary/symbols.h"
 #include "commands/diff/host_interface.h"
-#include "commands/diff/names.h"
 #include "loader/process.h"
+#include "package/library_name.h"
 #include "rules/input_findings.h"
 
 namespace cuvet {
@@ -40,12 +40,8 @@ Usage::Usage(const Inventories& users, const Release& release, const Catalog& ca
       };
       if (binary->contents.format == Format::shared_library && any_of(release.libraries(), is_it))
         continue;
-      std::optional<Problem> problem = binary->problem;
-      try {
-        if (!problem) add_user(*binary, release);
-      } catch (const Malformed& error) {
-        problem = {Problem::Kind::damaged, error.what()};
-      }
+      const auto problem =
+          binary->problem ? binary->problem : problem_in([&] { add_user(*binary, release); });
       if (problem) problems_.push_back(problem_finding(binary->path, *problem));
     }
   }
@@ -69,7 +65,7 @@ void Usage::add_user(const Binary& binary, const Release& release) {
   needed_.insert(binary.contents.linkage.needed.begin(), binary.contents.linkage.needed.end());
   for_each_host_elf(binary, [&](const Elf& elf) {
     if (binary.contents.unlinked()) {
-      for (const SectionSymbol& symbol : read_section_symbols(elf, SHT_SYMTAB))
+      for (const SectionSymbol& symbol : read_section_symbols(elf))
         if (!symbol.defined) imports_[symbol.name].insert("");
       return;
     }

@@ -20,8 +20,7 @@ struct Extraction {
 
 bool is_wanted(const Fatbin& fatbin, const Image& image, const InspectOptions& options) {
   const auto runs_on = [&](const Target& target) {
-    const Selection selection = select_image(fatbin.images, target);
-    return selection.usable() && selection.image == &image;
+    return select_image(fatbin.images, target).runs(image);
   };
   return image.readable() && image.kind == options.kind.value_or(image.kind) &&
          (options.archs.empty() || options.archs.contains(image.arch)) &&

@@ -136,8 +136,7 @@ Table image_table(const Binary& binary, const std::vector<Target>& targets) {
     for (const Image& image : fatbin.images) {
       std::vector<std::string> runs_on;
       for (const Target& target : targets)
-        if (const auto choice = select_image(fatbin.images, target);
-            choice.usable() && choice.image == &image)
+        if (select_image(fatbin.images, target).runs(image))
           runs_on.push_back(fmt::format("{} {}", target.gpu.arch, target.driver.name));
       table.rows.push_back(
           {fatbin.member.empty() ? fatbin.section : fatbin.member + " " + fatbin.section,
@@ -173,7 +172,7 @@ Json fatbin_json(const Fatbin& fatbin, const std::vector<Target>& targets) {
     item["stored_size"] = image.stored_size;
     item["compression"] = to_string(image.codec);
     if (image.is_ptx()) item["ptx_isa"] = image.ptx_isa;
-    if (choice) item["selected"] = choice->usable() && choice->image == &image;
+    if (choice) item["selected"] = choice->runs(image);
   }
   return json;
 }

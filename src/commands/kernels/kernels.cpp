@@ -103,6 +103,7 @@ void add_findings(KernelsResult& result, const Catalog& catalog) {
     check_accesses(subject, catalog, found);
   }
   append(findings, found.finish(result.options.all ? SIZE_MAX : result.options.findings_per_rule));
+  append(findings, unchecked_budget_findings(result.cases));
   append(findings, undecided_findings(result.cases));
 }
 

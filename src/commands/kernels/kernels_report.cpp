@@ -216,8 +216,7 @@ std::vector<std::string> footnotes(const KernelsResult& result, Cases shown, boo
 std::vector<Block> kernel_blocks(const KernelsResult& result, bool page) {
   const KernelsOptions& options = result.options;
   if (result.cases.empty()) return {Paragraph{.text = "No kernels."}};
-  std::vector<Gpu> gpus;
-  for (const Target& target : options.targets) add_once(gpus, target.gpu);
+  const std::vector<Gpu> gpus = gpus_of(options.targets);
   const bool few =
       !options.top && result.cases.size() <= longest_full_list * std::max<size_t>(gpus.size(), 1);
   const bool in_full = options.all || few || (page && !options.top);

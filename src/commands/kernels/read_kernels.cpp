@@ -20,8 +20,7 @@ void choose_images(const Fatbin& fatbin, const KernelsOptions& options,
   for (const Image& image : fatbin.images) {
     ImageKernels entry{&fatbin, &image};
     for (size_t i = 0; i < selections.size(); ++i)
-      if (selections[i].usable() && selections[i].image == &image)
-        entry.targets.push_back(&options.targets[i]);
+      if (selections[i].runs(image)) entry.targets.push_back(&options.targets[i]);
     const bool wanted =
         options.targets.empty() ? image.is_cubin() || !has_cubin : !entry.targets.empty();
     if (wanted && image.readable()) chosen.push_back(std::move(entry));
@@ -97,18 +96,10 @@ void for_each_image(FileKernels& file, size_t count,
                     const std::function<void(const File&, size_t)>& work) {
   if (count == 0) return;
   std::vector<std::optional<Problem>> problems(count);
-  try {
+  problems.push_back(problem_in([&] {
     const File opened = file.binary->open();
-    parallel_for(count, [&](size_t i) {
-      try {
-        work(opened, i);
-      } catch (const Malformed& error) {
-        problems[i] = {Problem::Kind::damaged, error.what()};
-      }
-    });
-  } catch (const Error& error) {
-    problems[0] = {Problem::Kind::unreadable, error.what()};
-  }
+    parallel_for(count, [&](size_t i) { problems[i] = problem_in([&] { work(opened, i); }); });
+  }));
   for (const std::optional<Problem>& problem : problems)
     if (!file.problem) file.problem = problem;
 }

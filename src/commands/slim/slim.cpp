@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <mutex>
-#include <numeric>
 
 #include "base/lists.h"
 #include "base/output.h"
@@ -62,12 +61,8 @@ class Slimmer {
   }
 
  private:
-  // Largest first, so that no thread is left alone with a big file at the end.
   void for_each(const std::function<void(size_t)>& body) const {
-    std::vector<size_t> order(binaries_.size());
-    std::iota(order.begin(), order.end(), 0);
-    sort_by(order, [&](size_t i) { return ~binaries_[i]->size; });
-    parallel_for(order.size(), [&](size_t i) { body(order[i]); });
+    parallel_largest_first(map_to(binaries_, &Binary::size), body);
   }
 
   void refuse(size_t index, std::string_view cause) {

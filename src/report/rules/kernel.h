@@ -87,8 +87,15 @@ inline constexpr Rule access_undecided{
     "Give --param and --grid. For a kernel without PTX, add -gencode "
     "arch=compute_NN,code=compute_NN."};
 
+inline constexpr Rule budget_unchecked{
+    "budget-unchecked", Severity::warning, "A budget could not be checked for some kernels.",
+    "The figure that it limits is not known. PTX has no registers, stack or spills until it is "
+    "compiled; cubins from before CUDA 12.8 do not mark spills; and excess needs PTX.",
+    "Give a build that has both a cubin and PTX. With --fail-on warning, this fails the run."};
+
 inline constexpr const Rule* kernel_rules[] = {
-    &launch_fails, &shared_opt_in, &bounds_exceed_sm,   &register_spills, &low_occupancy,
-    &over_budget,  &bank_conflict, &uncoalesced_access, &slow_fp64,       &access_undecided};
+    &launch_fails,       &shared_opt_in, &bounds_exceed_sm, &register_spills,
+    &low_occupancy,      &over_budget,   &budget_unchecked, &bank_conflict,
+    &uncoalesced_access, &slow_fp64,     &access_undecided};
 
 }  // namespace cuvet::rule

@@ -1,4 +1,4 @@
-#include "commands/diff/debug_files.h"
+#include "commands/diff/types/debug_files.h"
 
 #include <filesystem>
 

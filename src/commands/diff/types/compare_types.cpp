@@ -1,4 +1,4 @@
-#include "commands/diff/compare_types.h"
+#include "commands/diff/types/compare_types.h"
 
 #include <deque>
 #include <set>
@@ -6,7 +6,7 @@
 #include "base/lists.h"
 #include "base/prose.h"
 #include "base/text.h"
-#include "commands/diff/type_pair.h"
+#include "commands/diff/types/type_pair.h"
 
 namespace cuvet {
 namespace {

@@ -1,39 +1,15 @@
-#include "commands/diff/type_pair.h"
-
 #include <map>
 #include <set>
 
 #include "base/lists.h"
 #include "base/text.h"
+#include "commands/diff/types/differences.h"
+#include "commands/diff/types/type_pair.h"
 
 namespace cuvet {
 namespace {
 
 constexpr size_t most_inherited_members = 100'000;
-
-// Gathers the lines of one change, gravest first.
-class Differences {
- public:
-  template <class... Args>
-  void add(Severity severity, fmt::format_string<Args...> format, Args&&... args) {
-    lines_.emplace_back(severity, fmt::format(format, std::forward<Args>(args)...));
-  }
-
-  Severity worst() const {
-    return lines_.empty() ? Severity::note : std::ranges::max(lines_).first;
-  }
-
-  Change as_change(const Rule& rule) {
-    sort_by(lines_, [](const Line& line) { return -static_cast<int>(line.first); });
-    return {.rule = worst() == Severity::note ? &rule::type_extended : &rule,
-            .severity = worst(),
-            .details = map_to(lines_, &Line::second)};
-  }
-
- private:
-  using Line = std::pair<Severity, std::string>;
-  std::vector<Line> lines_;
-};
 
 bool is_reserved(const RecordMember& member) {
   constexpr std::string_view words[] = {"reserved", "rsvd", "unused", "spare", "padding"};
@@ -208,116 +184,8 @@ class LayoutComparer {
   Differences found_;
 };
 
-// A class's whole table: its own functions over those of its first bases.
-struct Vtable {
-  Vtable(const TypeGraph& types, const Type& type) {
-    const Type* level = &type;
-    for (int depth = 0; level != nullptr && depth < deepest_type; ++depth) {
-      whole = whole && !level->incomplete && (!level->standard || level->size == 1);
-      for (const VirtualFunction& function : level->virtuals)
-        if (by_slot.emplace(function.slot, &function).second)
-          by_name.emplace(function.name, &function);
-      const RecordMember* first = first_where(level->members, [&](const RecordMember& m) {
-        return m.role == RecordMember::Role::base && m.bit_offset == 0 && types[m.type].size != 1;
-      });
-      level = first != nullptr ? &types[first->type] : nullptr;
-    }
-  }
-
-  std::map<uint64_t, const VirtualFunction*> by_slot;
-  std::map<std::string_view, const VirtualFunction*> by_name;
-  bool whole = true;  // If not, a function that comes or goes may only be an override.
-};
-
-// ..._COUNT, NUM_..., kMax...
-bool is_sentinel(const Type& type, const Enumerator& enumerator) {
-  constexpr std::string_view words[] = {"max", "count", "num", "last", "end", "size", "total"};
-  const std::string name = lower_case(enumerator.name);
-  return &enumerator == &type.enumerators.back() &&
-         any_of(words, [&](std::string_view word) { return contains(name, word); });
-}
-
 }  // namespace
 
-Severity severity_of(Match fit) {
-  return fit == Match::broken ? Severity::error : Severity::warning;
-}
-
-std::string_view template_family(std::string_view name) { return name.substr(0, name.find('<')); }
-
 Change compare_layout(const TypePair& pair) { return LayoutComparer(pair).compare(); }
-
-Change compare_virtuals(const TypePair& pair) {
-  Differences found;
-  if (pair.before.virtuals.empty() && pair.after.virtuals.empty())
-    return found.as_change(rule::vtable_changed);
-  const Vtable before(pair.old_types, pair.before);
-  const Vtable after(pair.new_types, pair.after);
-  const Severity gravity = before.whole && after.whole ? Severity::error : Severity::warning;
-  const auto arguments = [](std::string_view name) {
-    return name.substr(std::min(name.find('('), name.size()));
-  };
-
-  std::set<const VirtualFunction*> renamed;
-  for (const VirtualFunction& old : pair.before.virtuals) {
-    const auto* now = lookup(after.by_name, std::string_view(old.name));
-    if (now == nullptr) {
-      now = lookup(after.by_slot, old.slot);
-      if (now == nullptr || before.by_name.contains((*now)->name) ||
-          arguments(old.name) != arguments((*now)->name)) {
-        found.add(gravity, "{}: removed from slot {}", old.name, old.slot);
-        continue;
-      }
-      renamed.insert(*now);
-      found.add(Severity::note, "{}: renamed to {}", old.name, (*now)->name);
-    }
-    if ((*now)->slot != old.slot)
-      found.add(Severity::error, "{}: slot {} to {}", old.name, old.slot, (*now)->slot);
-    // An inherited one differs in its `this`, and is compared in its own class.
-    const bool own =
-        any_of(pair.after.virtuals, [&](const VirtualFunction& f) { return &f == *now; });
-    if (const Match fit = own ? pair.fit(old.type, (*now)->type, old.name) : Match::same;
-        fit != Match::same)
-      found.add(severity_of(fit), "{}: {} to {}", old.name, spell(pair.old_types, old.type),
-                spell(pair.new_types, (*now)->type));
-  }
-  for (const VirtualFunction& now : pair.after.virtuals)
-    if (!before.by_name.contains(now.name) && !renamed.contains(&now))
-      found.add(gravity, "{}: added in slot {}", now.name, now.slot);
-  return found.as_change(rule::vtable_changed);
-}
-
-Change compare_enumerators(const TypePair& pair) {
-  Differences found;
-  if (pair.before.size != pair.after.size)
-    found.add(Severity::error, "size: {} to {} bytes", pair.before.size, pair.after.size);
-  std::map<std::string_view, int64_t> olds;
-  std::map<std::string_view, int64_t> news;
-  for (const Enumerator& item : pair.before.enumerators) olds.emplace(item.name, item.value);
-  for (const Enumerator& item : pair.after.enumerators) news.emplace(item.name, item.value);
-  std::map<int64_t, std::string_view> same_values;  // New names, and old ones that stayed put.
-  for (const auto& [name, value] : news)
-    if (const int64_t* old = lookup(olds, name); old == nullptr || *old == value)
-      same_values.emplace(value, name);
-
-  std::set<std::string_view> renamed;
-  for (const Enumerator& old : pair.before.enumerators) {
-    if (const int64_t* now = lookup(news, std::string_view(old.name))) {
-      const bool grew = is_sentinel(pair.before, old) && *now > old.value;
-      if (*now != old.value)
-        found.add(grew ? Severity::warning : Severity::error, "{}: {} to {}", old.name, old.value,
-                  *now);
-    } else if (const std::string_view* heir = lookup(same_values, old.value)) {
-      renamed.insert(*heir);
-      found.add(Severity::note, "{}: {} is now called {}", old.name, old.value, *heir);
-    } else {
-      found.add(Severity::error, "{}: removed; it was {}", old.name, old.value);
-    }
-  }
-  for (const Enumerator& now : pair.after.enumerators)
-    if (!olds.contains(now.name) && !renamed.contains(now.name))
-      found.add(Severity::note, "{}: added as {}", now.name, now.value);
-  return found.as_change(rule::enum_changed);
-}
 
 }  // namespace cuvet

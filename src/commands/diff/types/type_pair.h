@@ -12,10 +12,14 @@ namespace cuvet {
 // How well a new type stands in for an old one, in the same place.
 enum class Match : uint8_t { same, risky, broken };
 
-Severity severity_of(Match fit);
+inline Severity severity_of(Match fit) {
+  return fit == Match::broken ? Severity::error : Severity::warning;
+}
 
 // "vector" for "vector<int>". Compilers spell a template's arguments differently.
-std::string_view template_family(std::string_view name);
+inline std::string_view template_family(std::string_view name) {
+  return name.substr(0, name.find('<'));
+}
 
 struct TypePair {
   const TypeGraph& old_types;

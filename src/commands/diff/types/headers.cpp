@@ -1,4 +1,4 @@
-#include "commands/diff/headers.h"
+#include "commands/diff/types/headers.h"
 
 #include <filesystem>
 

@@ -1,11 +1,11 @@
-#include "commands/diff/exposure.h"
+#include "commands/diff/types/exposure.h"
 
 #include <unordered_map>
 
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "commands/diff/headers.h"
+#include "commands/diff/types/headers.h"
 
 namespace cuvet {
 namespace {

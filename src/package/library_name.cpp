@@ -1,0 +1,37 @@
+#include "package/library_name.h"
+
+#include "base/path.h"
+#include "base/version.h"
+
+namespace cuvet {
+namespace {
+
+constexpr std::string_view hex_digits = "0123456789abcdef";
+
+// Where the "-9335f6a2" of a bundled library starts.
+size_t find_wheel_hash(std::string_view stem) {
+  constexpr size_t hash_length = 8;
+  const size_t dash = stem.rfind('-');
+  if (dash == std::string_view::npos) return dash;
+  const size_t end = std::min(stem.find_first_not_of(hex_digits, dash + 1), stem.size());
+  return end - dash - 1 == hash_length ? dash : std::string_view::npos;
+}
+
+}  // namespace
+
+std::string unversioned_name(std::string_view path) {
+  std::string_view stem = library_stem(path);
+  for (const std::string_view python_tag : {".cpython-", ".abi3", ".pypy"})
+    stem = stem.substr(0, stem.find(python_tag));
+  stem = stem.substr(0, find_wheel_hash(stem));
+  const size_t dash = stem.rfind('-');
+  if (dash != std::string_view::npos && Version::parse(stem.substr(dash + 1)))
+    stem = stem.substr(0, dash);
+  return std::string(stem);
+}
+
+bool is_bundled_name(std::string_view path) {
+  return find_wheel_hash(library_stem(path)) != std::string_view::npos;
+}
+
+}  // namespace cuvet
