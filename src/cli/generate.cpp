@@ -35,21 +35,16 @@ std::vector<std::string> rule_words() {
   return words;
 }
 
-// CLI11 gives an option's type as "TYPE", or as "TYPE:CHECK" where CHECK may be "{one,other}".
 FlagOutline outline_of(const CLI::Option& option, const Catalog& catalog) {
   FlagOutline flag{.help = option.get_description()};
   for (const std::string& name : option.get_snames()) flag.names.push_back("-" + name);
   for (const std::string& name : option.get_lnames()) flag.names.push_back("--" + name);
   if (option.get_items_expected_max() == 0) return flag;
 
-  const std::string type = option.get_type_name();
-  const size_t choices = type.find('{');
-  flag.value = type.starts_with("RULE") ? type : type.substr(0, type.find(':'));
+  const std::string& type = flag.value = value_name(option);
   flag.takes = FlagOutline::Takes::text;
-  if (choices != std::string::npos) {
-    for (const std::string_view word : split(std::string_view(type).substr(choices), "{,}"))
-      flag.words.emplace_back(word);
-    flag.value = replace_all(type.substr(choices), ",", "|");
+  if (contains(option.get_type_name(), "{")) {
+    for (const std::string_view word : split(type, "|")) flag.words.emplace_back(word);
   } else if (option.check_lname("gpu") || type == "GPU") {
     flag.words = gpu_words(catalog);
   } else if (option.check_lname("driver")) {
@@ -84,6 +79,15 @@ Outline outline_of(const CLI::App& app) {
 
 }  // namespace
 
+// CLI11 gives an option's type as "TYPE", or as "TYPE:CHECK" where CHECK may be "{one,other}".
+std::string value_name(const CLI::Option& option) {
+  if (option.get_items_expected_max() == 0) return "";
+  const std::string type = option.get_type_name();
+  if (const size_t open = type.find('{'); open != std::string::npos)
+    return replace_all(type.substr(open + 1, type.find('}') - open - 1), ",", "|");
+  return contains(type, "[:") ? type : type.substr(0, type.find(':'));
+}
+
 void add_generate_flag(CLI::App& app) {
   const auto print = [&app](const std::string& kind) {
     const auto generate = kind == "man"    ? man_page
@@ -95,8 +99,7 @@ void add_generate_flag(CLI::App& app) {
   };
   app.add_option_function<std::string>("--generate", print,
                                        "Print the man page, or a shell's completions")
-      ->type_name("man|bash|zsh|fish")
-      ->check(CLI::IsMember({"man", "bash", "zsh", "fish"}).description(""));
+      ->check(CLI::IsMember({"man", "bash", "zsh", "fish"}));
 }
 
 }  // namespace cuvet

@@ -31,11 +31,20 @@ void require_known_command(std::string_view word, const std::vector<Command>& co
               near ? fmt::format("did you mean '{}'?", names[*near]) : "see `cuvet --help`");
 }
 
+// CLI11's own help also lists each flag's checks, and the flags that it excludes.
+class PlainHelp : public CLI::Formatter {
+ public:
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return " " + value_name(*option);
+  }
+};
+
 int parse_and_run(int argc, char** argv) {
   CLI::App app("cuvet vets CUDA software against GPUs and drivers.", "cuvet");
   app.set_version_flag("--version", "cuvet " CUVET_VERSION);
   add_generate_flag(app);
   app.require_subcommand(1);
+  app.formatter(std::make_shared<PlainHelp>());
   app.get_formatter()->column_width(34);
 
   const std::vector<Command> commands{
