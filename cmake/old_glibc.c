@@ -1,8 +1,12 @@
-// What Debian's static archives ask of glibc, and an older one lacks.
+// What Debian's headers and static archives ask of glibc, and an older one lacks.
 
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/random.h>
+
+#if !__GLIBC_PREREQ(2, 32)
+char __libc_single_threaded = 0;  // Always safe: libstdc++ then counts references atomically.
+#endif
 
 #if !__GLIBC_PREREQ(2, 36)
 void arc4random_buf(void* buffer, size_t size) {

@@ -7,6 +7,8 @@
 namespace cuvet {
 namespace {
 
+constexpr uint32_t gnu_property_segment = 0x6474e553;  // Not yet named in glibc 2.28.
+
 constexpr uint64_t smallest_page = 4 * kib;
 
 bool holds(const Elf64_Phdr& segment, uint64_t at, uint64_t size) {
@@ -87,7 +89,7 @@ void ElfEditor::shrink(uint64_t at, uint64_t size, Patchwork contents) {
 bool ElfEditor::make_room_for_segment(uint64_t at, uint64_t size, Patchwork& contents) {
   const auto repeats_properties = [&](const Elf64_Phdr& note) {
     return note.p_type == PT_NOTE && any_of(segments_, [&](const Elf64_Phdr& other) {
-             return other.p_type == PT_GNU_PROPERTY && other.p_offset == note.p_offset;
+             return other.p_type == gnu_property_segment && other.p_offset == note.p_offset;
            });
   };
   const auto give_up = [&](const auto& test) {
