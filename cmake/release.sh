@@ -19,7 +19,7 @@ fi
 sed -i 's/%{!static:-rpath [^}]*}//' build/toolchain/lib/gcc/*/*/specs
 
 rm -rf "$dist"
-build/packaging/bin/pip wheel -v --no-deps --no-build-isolation --wheel-dir "$dist" \
+build/packaging/bin/pip wheel -v --no-cache-dir --no-deps --no-build-isolation --wheel-dir "$dist" \
   -C build-dir=build/release -C cmake.toolchain-file="$PWD/cmake/release.cmake" .
 
 newest=$(objdump -p build/release/cuvet | grep -o 'GLIBC_[0-9.]*' | sort -V | tail -1)

@@ -148,7 +148,7 @@ TEST_F(Images, TheirRequirementIsHeldAgainstTheTarget) {
 
 TEST_F(Images, TheirOwnForcedJitIsBlamedAndNotTheBuild) {
   configure("CUDA_FORCE_PTX_JIT=1");
-  EXPECT_EQ(check("oci --gpu h100").fix("no-kernel-image"), "unset CUDA_FORCE_PTX_JIT");
+  EXPECT_EQ(check("oci --gpu h100").fix("needs-jit"), "unset CUDA_FORCE_PTX_JIT");
 }
 
 TEST_F(Images, AMissingLayerIsDamage) {
