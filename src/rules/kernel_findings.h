@@ -58,6 +58,9 @@ std::string shared_opt_in_call(uint64_t dynamic_shared);
 void check_resources(const KernelCase& subject, const Catalog& catalog, KernelFindings& findings);
 void check_accesses(const KernelCase& subject, const Catalog& catalog, KernelFindings& findings);
 
+// One finding for each budget that some kernels have no figure for.
+std::vector<Finding> unchecked_budget_findings(std::span<const KernelCase> cases);
+
 // What --access could not tell: at most two notes for each file.
 std::vector<Finding> undecided_findings(std::span<const KernelCase> cases);
 
