@@ -20,6 +20,7 @@ foreach(name dw elf event_extra event_core re2 archive nettle deflate lzma bz2 z
   list(APPEND CUVET_STATIC_LIBRARIES ${CUVET_LIB_${name}})
 endforeach()
 add_library(cuvet_old_glibc STATIC ${CMAKE_CURRENT_LIST_DIR}/old_glibc.c)
+set_target_properties(cuvet_old_glibc PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(cuvet_third_party PUBLIC ${CUVET_STATIC_LIBRARIES} cuvet_old_glibc)
 
 foreach(header CLI/App.hpp fmt/format.h nlohmann/json.hpp toml++/toml.h protozero/pbf_reader.hpp)

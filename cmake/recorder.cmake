@@ -7,6 +7,7 @@ set_target_properties(cuvet_recorder PROPERTIES OUTPUT_NAME cuvet-recorder UNITY
                       UNITY_BUILD_BATCH_SIZE 0 CXX_VISIBILITY_PRESET hidden)
 target_include_directories(cuvet_recorder PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(cuvet_recorder PRIVATE -O2 -fno-exceptions -fno-sanitize=all)
+target_link_libraries(cuvet_recorder PRIVATE cuvet_old_glibc Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(cuvet_recorder PRIVATE -fno-sanitize=all -static-libstdc++ -static-libgcc -s
                     LINKER:--gc-sections,-z,nodelete,-z,defs
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/recorder/exports.map)
