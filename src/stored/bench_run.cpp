@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/lists.h"
 #include "report/json.h"
+#include "stored/stored_json.h"
 
 namespace cuvet {
 namespace bench_file {
@@ -11,7 +12,6 @@ namespace bench_file {
 constexpr std::string_view kind = "cuvet-bench";
 constexpr int version = 1;
 constexpr uint64_t largest = 64 * mib;
-constexpr int deepest = 16;
 
 // Each record names its keys once, for writing and for reading.
 #define CUVET_KEY(member) key(#member, record.member)
@@ -135,12 +135,7 @@ std::string bench_file_text(const std::vector<BenchRun>& runs) {
 }
 
 std::vector<BenchRun> parse_bench_file(std::string_view raw) {
-  const auto limit_depth = [](int depth, Json::parse_event_t, Json&) {
-    if (depth > bench_file::deepest) throw Error("it is nested too deeply");
-    return true;
-  };
-  Json json = Json::parse(decode_text(raw), limit_depth, false);
-  if (json.is_discarded()) throw Error("it is not valid JSON");
+  Json json = parse_stored_json(raw);
   if (!json.is_object() || json["kind"] != bench_file::kind)
     throw Error("it was not saved by `cuvet bench --save`");
   if (json["version"] != bench_file::version)

@@ -7,10 +7,10 @@
 #include "base/encoding.h"
 #include "base/file.h"
 #include "base/lists.h"
-#include "base/nesting.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "report/json.h"
+#include "stored/stored_json.h"
 
 namespace cuvet {
 namespace {
@@ -44,10 +44,7 @@ SavedGpus parse_saved_gpus(const Json& json) {
 }
 
 SavedNode parse_node(std::string_view raw) {
-  const std::string decoded = decode_text(raw);
-  require_shallow_json(decoded);
-  const Json json = Json::parse(decoded, nullptr, false);
-  if (json.is_discarded()) throw Error("it is not valid JSON");
+  const Json json = parse_stored_json(raw);
   const auto text = [&](const char* key) { return node_field<std::string>(json, key, "text"); };
   const auto texts = [&](const char* key) {
     return node_field<std::vector<std::string>>(json, key, "a list of text");
@@ -173,6 +170,8 @@ bool is_node_file(const std::string& path) {
     Buffer buffer;
     const std::string head = decode_text(File::open(path).read_up_to(0, 8 * kib, buffer).view());
     return contains(head, "\"kind\"") && contains(head, fmt::format("\"{}\"", node_kind));
+  } catch (const Malformed& shrank) {
+    throw Error("{}: {}", path, shrank.what());
   } catch (const Error&) {
     return false;
   }
