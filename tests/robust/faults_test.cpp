@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include "base/lists.h"
+#include "base/prose.h"
 #include "base/text.h"
+#include "models/onnx_builder.h"
 #include "support/sandbox.h"
 
 namespace cuvet::test {
@@ -28,6 +30,8 @@ const std::vector<Use> uses{
     {"pin $IN --gpu h100 --from cuda", "lib.so"},
     {"doctor $IN", "kern.log"},
     {"doctor $IN", "node.json"},
+    {"summarize $IN", "frames.csv"},
+    {"check $IN", "net.onnx"},
     {"gpus h100 --data $IN", "data.toml"},
     {"frameworks --config $IN", "settings.toml"},
     {"explain no-kernel-image --config $IN", "settings.toml"},
@@ -45,6 +49,8 @@ class Faults : public Sandbox {
   Faults() {
     write("kern.log", "NVRM: Xid (PCI:0000:3b:00): 79, pid=1, GPU has fallen off the bus.\n");
     write("data.toml", "[[gpu]]\nname = 'Lab card'\ncapability = '9.0'\n");
+    write("frames.csv", "Application,MsBetweenPresents\n" + joined(Strings(50, "a,16"), "\n"));
+    write("net.onnx", onnx_model(onnx_node("Conv") + onnx_input("image", "batch 3")));
     write("settings.toml", "color = 'never'\n");
     write("k-1.dist-info/METADATA", "Name: k\n");
     write("k-1.dist-info/RECORD", "lib.so,,\n");
@@ -149,6 +155,16 @@ TEST_F(Faults, InAFolderNoneOfThemHidesTheOtherFiles) {
     EXPECT_THAT(run.out, testing::AllOf(HasSubstr("lib.so"), HasSubstr("victim/shut.so"),
                                         HasSubstr("Permission denied")));
   }
+}
+
+TEST_F(Faults, WatchStopsWhenItsLogCannotBeWritten) {
+  const std::string gpus =
+      "touch script; export NVML_SCRIPT=script LD_LIBRARY_PATH=" + fixture("watch");
+  const Use to_file{"watch --interval 0.01 --csv $OUT"};
+  expect_blame(attempt(to_file, gpus + "; ulimit -f 0"), "out/result", "File too large");
+  const Use to_output{"watch --interval 0.01 --jsonl -"};
+  expect_blame(attempt(to_output, gpus + "; exec >/dev/full"), "cannot write", "No space left");
+  EXPECT_EQ(attempt(to_output, gpus + "; exec > >(:); wait $!").exit_code, 0);  // As for `| head`.
 }
 
 // The cut is reported, unless it came too late to matter or before the reading began in earnest.

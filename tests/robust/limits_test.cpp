@@ -153,6 +153,17 @@ TEST_F(Limits, JsonThatNests) {
   expect_refusal("check bomb.oci --gpu h100", cause);
 }
 
+TEST_F(Limits, AStoredObjectWithManyKeys) {
+  std::string text = "{";
+  for (int i = 0; i < 500'000; ++i) text += fmt::format(R"("{}": 0,)", i);
+  expect_refused_file(text + R"("kind": ""})", "limit of 1000 keys", "bench bomb");
+}
+
+TEST_F(Limits, ACaptureWithoutLineEnds) {
+  expect_refused_file(times(1000, zstd_frame(std::string(16 * mib, 'a'))), "4 MiB",
+                      "summarize bomb");
+}
+
 TEST_F(Limits, TomlThatNests) {
   const std::string key = times(999, "a.") + "a = ";
   for (const std::string use : {"gpus --data bomb", "gpus --config bomb"}) {

@@ -1,6 +1,7 @@
 #include "host/text/byte_stream.h"
 
 #include <archive.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -21,11 +22,19 @@ constexpr std::string_view archive_magics[] = {
 constexpr uint64_t most_expansion = 500;
 constexpr uint64_t free_of_ratio = 256 * mib;
 
+uint64_t size_if_regular(int descriptor) {
+  struct stat status {};
+  return ::fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
+}
+
 }  // namespace
 
 // zlib passes anything that is not gzip through as it is. It also gives all that a truncated
 // member holds, which libarchive does not.
-ByteStream::ByteStream(const Descriptor& source) : gzip_(::gzdopen(::dup(source.get()), "rb")) {
+ByteStream::ByteStream(const Descriptor& source)
+    : descriptor_(::dup(source.get())),
+      size_at_start_(size_if_regular(descriptor_)),
+      gzip_(::gzdopen(descriptor_, "rb")) {
   if (gzip_ == nullptr) throw Error("{}", errno_text());
   ::gzbuffer(gzip_, packed_block);
   ahead_.resize(8);
@@ -72,6 +81,8 @@ size_t ByteStream::read_gzip(char* out, size_t size) {
     damage_ = status == Z_ERRNO       ? errno_text()
               : status == Z_BUF_ERROR ? "its gzip data is cut short"
                                       : "its gzip data is damaged";
+  if (done < size && size_if_regular(descriptor_) < size_at_start_)
+    damage_ = "the file shrank while it was read";
   return done;
 }
 

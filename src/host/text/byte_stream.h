@@ -30,6 +30,8 @@ class ByteStream {
   size_t read_archive(char* out, size_t size);
   void open_archive();
 
+  int descriptor_;  // zlib closes it.
+  uint64_t size_at_start_;
   gzFile_s* gzip_;
   archive* archive_ = nullptr;
   std::string ahead_;  // Read to tell the format; later, libarchive's input.

@@ -1,7 +1,6 @@
 #include "host/text/log_reader.h"
 
 #include <re2/re2.h>
-#include <sys/stat.h>
 
 #include "base/encoding.h"
 #include "base/lists.h"
@@ -244,11 +243,6 @@ void require_text(std::string_view head) {
 }  // namespace
 
 std::string read_log(const Descriptor& source, const std::string& name, Timeline& timeline) {
-  const auto size = [&] {
-    struct stat status {};
-    return ::fstat(source.get(), &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
-  };
-  const off_t size_at_start = size();
   ByteStream stream(source);
   LogReader reader(name, timeline);
   std::string chunk(chunk_size, '\0');
@@ -266,7 +260,7 @@ std::string read_log(const Descriptor& source, const std::string& name, Timeline
       reader.feed(decode_text(mark + std::string(bytes)));
   }
   reader.finish();
-  return size() < size_at_start ? "the file shrank while it was read" : stream.damage();
+  return stream.damage();
 }
 
 void read_log_text(std::string_view text, const std::string& name, Timeline& timeline) {
