@@ -1,14 +1,17 @@
-// One binary file: host code, GPU code, PTX or debug information.
+// One binary file: host code, GPU code, PTX, debug information or a model.
 
 #include "base/lists.h"
 #include "base/output.h"
 #include "binary/data_strings.h"
+#include "binary/plugin_names.h"
 #include "binary/static_runtime.h"
 #include "binary/symbols.h"
 #include "commands/diff/diff.h"
 #include "commands/kernels/kernels.h"
+#include "commands/model/model.h"
 #include "commands/slim/rewrite.h"
 #include "fuzz/target.h"
+#include "models/onnx_builder.h"
 #include "support/forge.h"
 
 namespace cuvet::fuzz {
@@ -48,6 +51,7 @@ void run_host_binary(std::string_view input) {
   or_refuse([&] {
     const Elf elf{File(Bytes(input))};
     compiler_release(elf);
+    read_plugin_names(elf);
     static_runtime_version(elf.file());
     const SymbolTable symbols(elf);
     for (const Symbol& symbol : symbols.imports()) {
@@ -64,6 +68,9 @@ Seeds host_binary_seeds() {
       link() { gcc -shared -s -Wl,-z,noseparate-code,-z,norelro "$@"; }
       link "$FIXTURES"/slim/first.o -o a.so -Wl,-soname,libcudart.so.12,-rpath,'$ORIGIN/../lib'
       link "$FIXTURES"/slim/first.o -o b.so -Wl,--hash-style=sysv,--version-script,in/versions
+      echo 'struct P { virtual const char* getPluginName() const; virtual const char* getPluginVersion() const; };
+            const char* P::getPluginName() const { return "Gelu"; }
+            const char* P::getPluginVersion() const { return "1"; }' | link -xc++ -O1 -fPIC - -o plugin.so
       echo 'int main() {}' | gcc -s -xc - -o program -Wl,-z,noseparate-code,-z,norelro)");
   using test::forge_fatbin;
   seeds.push_back(test::forge_library({"80 90a/zstd 100f@130 ptx90@8.7/lz4", "75 90 lto90"}));
@@ -127,13 +134,37 @@ END
       objcopy --strip-debug --add-gnu-debuglink=five.so five.so stripped.so)");
 }
 
+void run_onnx(std::string_view input) {
+  const std::string path = saved_as("input.onnx", input);
+  Report report{.command = "check"};
+  check_models({path}, {parse_profile({"", "image:1x3x224,*:4", ""})}, {}, report);
+  print(report);
+  static const std::string other =
+      saved_as("other.onnx", test::onnx_model(test::onnx_input("image", "1 3 height")));
+  print(diff_models(other, path));
+}
+
+Seeds onnx_seeds() {
+  using namespace test;
+  const std::string graph = onnx_node("Conv") +
+                            onnx_node("Gelu", "trt.plugins", plugin_version("2")) +
+                            onnx_input("image", "batch 3 224") + onnx_output("boxes", "batch 4");
+  const std::string sequence =
+      field(11, field(1, "list") + field(2, field(4, field(1, field(1, field(1, 7))))));
+  return {
+      onnx_model(graph),
+      onnx_model(onnx_node("If", "", field(6, graph)) + field(5, field(8, "image")) + sequence) +
+          field(25, field(1, "Own") + field(7, field(4, "Relu")) + field(10, "local"))};
+}
+
 }  // namespace
 
 std::vector<FuzzTarget> binary_targets() {
   return {{"host_binary", run_host_binary, host_binary_seeds},
           {"gpu_code", run_gpu_code, gpu_code_seeds},
           {"ptx", run_ptx, ptx_seeds},
-          {"dwarf", diff_input, dwarf_seeds}};
+          {"dwarf", diff_input, dwarf_seeds},
+          {"onnx", run_onnx, onnx_seeds}};
 }
 
 }  // namespace cuvet::fuzz

@@ -29,7 +29,7 @@ void print(const Report& report) {
   insist(text.find_first_of({"\x1b\r\a\b\0", 5}) == std::string::npos,
          "the text report holds a control character");
   // One other printer for each report: together they would take longer than the parsers.
-  constexpr std::string (*printers[])(const Report&) = {print_json, print_json, print_sarif,
+  constexpr std::string (*printers[])(const Report&) = {print_json, print_html, print_sarif,
                                                         print_markdown};
   printers[text.size() % std::size(printers)](report);
 }

@@ -1,4 +1,4 @@
-// Text: logs, the files that cuvet stores, and what people type.
+// Text: logs, captures, the files that cuvet stores, and what people type.
 
 #include "base/encoding.h"
 #include "base/lists.h"
@@ -8,6 +8,7 @@
 #include "commands/doctor/doctor.h"
 #include "commands/gpus.h"
 #include "commands/kernels/kernels.h"
+#include "commands/summarize/summarize.h"
 #include "fuzz/target.h"
 #include "platform/container_requirement.h"
 #include "stored/node_targets.h"
@@ -26,6 +27,24 @@ Seeds log_seeds() {
       for pack in gzip xz zstd bzip2; do $pack -c <log3 >$pack; done
       iconv -t UTF-16 log4 >wide
       printf '{"log": "\\u001b[31mNVRM: Xid (PCI:0000:3b:00): 79, pid=1\\n\\tGPU has fallen off the bus."}\r\n' >escaped)");
+}
+
+void run_capture(std::string_view input) {
+  const std::string path = saved_as("capture", input);
+  summary::Options options{.paths = {path}};
+  if (input.size() % 4 == 0) options.paths.push_back(path);  // So that it is compared.
+  or_refuse([&] { print(summary_report(options, summarize(options))); });
+}
+
+Seeds capture_seeds() {
+  return made_by(R"(
+      for file in "$SOURCE"/tests/fixtures/summarize/*; do head -n 12 "$file" >"${file##*/}"; done
+      printf '%s\n' Application,ProcessID,SwapChainAddress,FrameType,TimeInQPC,Dropped,MsBetweenPresents,MsGPUBusy \
+        '"a,b",1,0x1,Application,1,0,5,1' 'a,1,0x1,AMD AFMF,1,1,35,NA' c,2,0x2,Application,3,0,16.7,9 >present
+      printf '%s\r\n' 'Application;ProcessID;CPUBusy;CPUWait;DisplayedTime' 'a;1;4,5;1;16' | iconv -t UTF-16 >wide
+      printf '%s\n' os,cpu,gpu Debian,CPU,GPU fps,frametime,cpu_load,elapsed 200,5,1,5000000 28.6,35,1,40000000 >mango
+      echo '{"Runs": [{"CaptureData": {"MsBetweenPresents": [5, 35.0], "Dropped": [false, true]}}],
+             "Info": {"ProcessName": "game.exe"}}' >capframex)");
 }
 
 void run_stored(std::string_view input) {
@@ -108,6 +127,7 @@ Seeds word_seeds() {
 
 std::vector<FuzzTarget> text_targets() {
   return {{"log", run_log, log_seeds},
+          {"capture", run_capture, capture_seeds},
           {"stored", run_stored, stored_seeds},
           {"data", run_data, data_seeds},
           {"words", run_words, word_seeds}};
