@@ -1,0 +1,204 @@
+"""Measures each command on an input of a usual size, and on one ten times as large.
+
+usage: growth.py [PATTERN]
+
+The inputs are generated, with nvcc and gcc, in $TMPDIR. The exit status is 1 if ten times the input
+took over twenty times the processor time or memory.
+"""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import zipfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from doctor_speed import NODE, write_log
+
+from measure import CUVET, Cost, measure
+
+SERIAL = b"00000000"
+SITE = "env/lib/python3.12/site-packages"
+TARGETS = "--gpu a100,h100,b200 --driver 570,580"
+
+
+def shell(command: str, text: str = "") -> None:
+    subprocess.run(command, shell=True, check=True, input=text, text=True)
+
+
+def put(name: str, data: bytes) -> None:
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_bytes(data)
+
+
+def numbered(template: bytes, number: int) -> bytes:
+    return template.replace(b"n" + SERIAL, b"n%08d" % number)
+
+
+@cache
+def nvcc(flags: str) -> bytes:
+    Path("k.cu").write_text(
+        f'extern "C" __global__ void kernel_n{SERIAL.decode()}(float* a) {{'
+        "__shared__ float t[32][32]; t[threadIdx.x][threadIdx.y] = a[threadIdx.x * 8];"
+        "__syncthreads(); a[threadIdx.x] = t[threadIdx.y][threadIdx.x]; }"
+    )
+    shell(f"nvcc k.cu {flags} -o k.out")
+    return Path("k.out").read_bytes()
+
+
+def link_modules(count: int, flags: str = "") -> bytes:
+    """Writes lib.so, with fatbins of one kernel each for sm_80 and sm_90."""
+    fatbin = nvcc("-fatbin -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90")
+    put("code", b"".join(numbered(fatbin, i) for i in range(count)))
+    wrappers = "".join(
+        f".long 0x466243b1, 1; .quad c + {i * len(fatbin)}, 0\n" for i in range(count)
+    )
+    shell(
+        f"gcc -shared -nostdlib -xassembler - -xnone -o lib.so -Wl,--no-as-needed -lc {flags}",
+        '.globl PyInit_m; PyInit_m: ret; .section .note.GNU-stack,"",@progbits\n'
+        f'.section .nv_fatbin,"a"; .balign 8; c: .incbin "code"\n'
+        f'.section .nvFatBinSegment,"aw"; {wrappers}',
+    )
+    return Path("lib.so").read_bytes()
+
+
+def modules(count: int) -> None:
+    link_modules(count)
+
+
+def environment(count: int, flags: str = "") -> None:
+    library = link_modules(1, flags)
+    for i in range(count):
+        put(f"{SITE}/p{i // 5}/m{i}.abi3.so", numbered(library, i))
+
+
+def broken_environment(count: int) -> None:
+    shell(f"gcc -shared -xc /dev/null -o libn{SERIAL.decode()}.so")
+    environment(count, f"-L. -ln{SERIAL.decode()}")
+
+
+def plain_files(count: int) -> None:
+    environment(1)
+    for i in range(count):
+        put(f"{SITE}/p{i // 500}/d{i // 20}/f{i}.py", b"import os\n")
+
+
+def wheel(count: int) -> None:
+    library = link_modules(1)
+    with zipfile.ZipFile("p.whl", "w", zipfile.ZIP_DEFLATED) as out:
+        for i in range(count):
+            if i % 100 == 0:
+                out.writestr(f"p/m{i}.abi3.so", numbered(library, i))
+            out.writestr(f"p/d{i // 20}/f{i}.py", "import os\n")
+        out.writestr("p-1.dist-info/METADATA", "Name: p\n")
+        out.writestr("p-1.dist-info/RECORD", "".join(f"{name},,\n" for name in out.namelist()))
+
+
+def ptx_kernels(count: int) -> None:
+    head, entry, body = nvcc("-ptx -arch=compute_90").partition(b".visible .entry")
+    put("k.ptx", head + b"".join(numbered(entry + body, i) for i in range(count)))
+
+
+def ptx_instructions(count: int) -> None:
+    step = (
+        "add.u32 %r{0}, %r{1}, 128; st.shared.u32 [%r{0}], %r0; @%p bra L{0}; bar.sync 0; L{0}:\n"
+    )
+    Path("k.ptx").write_text(
+        ".version 8.0\n.target sm_90\n.address_size 64\n.entry k() {\n"
+        f".reg .b32 %r<{count}>; .reg .pred %p; mov.u32 %r0, %tid.x; setp.lt.u32 %p, %r0, 16;\n"
+        "shl.b32 %r0, %r0, 2;\n"
+        + "".join(step.format(i, i - 1) for i in range(1, count // 4))
+        + "ret; }\n"
+    )
+
+
+def changed_exports(count: int) -> None:
+    for name, member in (("old", ""), ("new", "int added;")):
+        source = "".join(
+            f"struct S{i} {{ {member} struct S{i // 2}* up; }}; void f{i}(struct S{i}* s) {{}}\n"
+            for i in range(count)
+        )
+        shell(f"mkdir {name}; gcc -g -shared -xc - -o {name}/libapi.so", source)
+
+
+def changed_libraries(count: int) -> None:
+    changed_exports(10)
+    for name in ("old", "new"):
+        for i in range(count):
+            put(f"{name}/lib{i}.so", Path(f"{name}/libapi.so").read_bytes())
+
+
+def toolkits(count: int) -> None:
+    shell("gcc -shared -xc /dev/null -o libcudart.so.12 -Wl,-soname,libcudart.so.12")
+    link_modules(1, "libcudart.so.12")
+    for i in range(count):
+        put(f"kits/cuda-12.{i}/lib64/libcudart.so.12", Path("libcudart.so.12").read_bytes())
+
+
+def log(megabytes: int) -> None:
+    write_log(Path("syslog"), megabytes * 10**6, 0.01)
+
+
+def frames(count: int) -> None:
+    rows = "".join(f"game.exe,7,0x1,{5 + i % 1999 / 100}\n" for i in range(count))
+    Path("frames.csv").write_text(
+        "Application,ProcessID,SwapChainAddress,MsBetweenPresents\n" + rows
+    )
+
+
+def nodes(count: int) -> None:
+    link_modules(1)
+    for i in range(count):
+        put(f"nodes/{i}.json", NODE.read_bytes().replace(b"60-generic", b"%d-generic" % (i // 5)))
+
+
+# What is counted, how it is made, its usual number, and the commands that read it.
+INPUTS: list[tuple[str, Callable[[int], None], int, list[str]]] = [
+    ("modules of an environment", environment, 300,
+     [f"check env {TARGETS}", "inspect env", "kernels env", "slim env --gpu h100 --dry-run"]),
+    ("modules, each lacking a library", broken_environment, 300, [f"check env {TARGETS}"]),
+    ("other files", plain_files, 20_000, [f"check env {TARGETS}"]),
+    ("members of a wheel", wheel, 10_000,
+     [f"check p.whl {TARGETS}", "slim p.whl --gpu h100 --to out.whl"]),
+    ("fatbins of a library", modules, 2000,
+     [f"check lib.so {TARGETS}", "inspect lib.so --images", "kernels lib.so --all --block 256",
+      "slim lib.so --gpu h100 --to out.so", "diff lib.so --save out.json"]),
+    ("PTX kernels", ptx_kernels, 300, ["kernels k.ptx --access --block 32,8"]),
+    ("instructions of a kernel", ptx_instructions, 4000, ["kernels k.ptx --access --block 32"]),
+    ("changed exports", changed_exports, 2000, ["diff old/libapi.so new/libapi.so"]),
+    ("changed libraries", changed_libraries, 100, ["diff old new"]),
+    ("toolkits", toolkits, 5, ["pin lib.so --from kits --gpu h100"]),
+    ("MB of log", log, 50, ["doctor syslog"]),
+    ("frames", frames, 200_000, ["summarize frames.csv"]),
+    ("saved nodes", nodes, 1000, ["doctor nodes", "check lib.so --target nodes"]),
+]  # fmt: skip
+
+
+def costs(make: Callable[[int], None], count: int, commands: list[str]) -> list[Cost]:
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        make(count)
+        return [measure([CUVET, *command.split()], runs=2) for command in commands]
+
+
+def main() -> None:
+    worst = 0.0
+    for what, make, usual, commands in INPUTS:
+        commands = [c for c in commands if re.search("".join(sys.argv[1:]), f"{c} {what}")]
+        if not commands:
+            continue
+        small, large = (costs(make, count, commands) for count in (usual, 10 * usual))
+        for command, one, ten in zip(commands, small, large, strict=True):
+            growth = max(ten.cpu_seconds / one.cpu_seconds, ten.megabytes / one.megabytes)
+            worst = max(worst, growth)
+            figures = " | ".join(f"{c.cpu_seconds:.2f} s, {c.megabytes:.0f} MB" for c in (one, ten))
+            row = f"| `{command.split()[0]}` | {usual:,} {what} | {figures} | {growth:.1f} |"
+            print(row, flush=True)
+    sys.exit(1 if worst > 20 else 0)
+
+
+if __name__ == "__main__":
+    main()
