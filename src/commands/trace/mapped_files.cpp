@@ -131,7 +131,8 @@ std::vector<TracedLibrary> MappedFiles::libraries(const JournalFile& journal,
   const System system(*inventory_, std::move(variables), catalog_);
   const auto is_cuda_library = [&](const Binary& file) {
     const Component* component = catalog_.component_of(library_name(file));
-    return component != nullptr && !component->framework && !component->optional;
+    return component != nullptr && !component->framework &&
+           component->name != "CUPTI";  // Ours, maybe.
   };
 
   std::vector<const Binary*> mapped;

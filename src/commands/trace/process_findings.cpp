@@ -61,12 +61,14 @@ void find_leaks(const TracedProcess& process, const Catalog& catalog,
   findings.push_back(std::move(finding));
 }
 
-void find_library_faults(const TracedProcess& process, std::vector<Finding>& findings) {
+void find_library_faults(const TracedProcess& process, const Catalog& catalog,
+                         std::vector<Finding>& findings) {
   std::map<std::string_view, const TracedLibrary*> by_stem;
   for (const TracedLibrary& library : process.libraries) {
     const TracedLibrary& rival =
         *by_stem.emplace(library_stem(library.name), &library).first->second;
-    if (rival.name != library.name)
+    const Component* component = catalog.component_of(library.name);
+    if (rival.name != library.name && component != nullptr && !component->optional)
       findings.push_back(
           {.rule = &rule::mixed_cuda_versions,
            .severity = Severity::warning,
@@ -131,7 +133,7 @@ std::vector<Finding> process_findings(const Trace& trace, const Catalog& catalog
   std::vector<Finding> findings;
   for (const TracedProcess& process : trace.processes) {
     find_gap(process, findings);
-    find_library_faults(process, findings);
+    find_library_faults(process, catalog, findings);
     find_compilation(trace, process, catalog, findings);
     find_leaks(process, catalog, findings);
   }
