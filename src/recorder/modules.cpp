@@ -32,7 +32,7 @@ std::string outline_of(const char* code) {
   if (magic_of(code) != container_magic) return {code, ::strnlen(code, ptx_head_size)};
   std::string headers(code, container_header_size);
   const char* entry = code + read_at<uint16_t>(code + 6);
-  uint64_t left = read_at<uint64_t>(code + 8);
+  auto left = read_at<uint64_t>(code + 8);
   for (size_t i = 0; i < most_entries && left >= entry_header_size; ++i) {
     headers.append(entry, entry_header_size);
     const uint64_t size =

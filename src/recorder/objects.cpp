@@ -53,8 +53,8 @@ int add_object(dl_phdr_info* info, size_t, void* objects) {
 
 bool is_mapped(uintptr_t address) {
   const uintptr_t page = address & -static_cast<uintptr_t>(::getpagesize());
-  return ::msync(reinterpret_cast<void*>(page), 1, MS_ASYNC) ==
-         0;  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return ::msync(reinterpret_cast<void*>(page), 1, MS_ASYNC) == 0;
 }
 
 std::string real_path(const char* path) {

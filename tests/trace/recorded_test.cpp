@@ -39,7 +39,7 @@ TEST_F(TraceRecorded, NamesEachPlantedFaultAndNothingElse) {
 
 TEST_F(TraceRecorded, ReportsAsAUserSeesThem) {
   for (const std::string name : {"healthy", "no-image", "registers", "stream"}) {
-    const Ran ran = cuvet("trace --from " + recordings + "v1/" + name + ".json");
+    const Ran ran = cuvet(fmt::format("trace --from {}v1/{}.json", recordings, name));
     EXPECT_EQ(ran.exit_code, name == "healthy" ? 0 : 1);
     expect_golden(ran.out, "trace/" + name + ".txt");
   }

@@ -35,6 +35,6 @@ std::vector<Finding> call_findings(const Trace& trace, const Catalog& catalog, b
 std::vector<Finding> process_findings(const Trace& trace, const Catalog& catalog);
 
 // Without `all`, the tables stop after their first rows.
-Report trace_report(Trace trace, const Catalog& catalog, bool all);
+Report trace_report(Trace recorded, const Catalog& catalog, bool all);
 
 }  // namespace cuvet

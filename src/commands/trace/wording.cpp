@@ -10,9 +10,8 @@ namespace cuvet {
 namespace {
 
 std::string describe_caller(const TracedCaller& caller) {
-  const std::string place = caller.line != 0
-                                ? fmt::format("{}:{}", file_name(caller.source), caller.line)
-                                : std::string(file_name(caller.file));
+  std::string place = caller.line != 0 ? fmt::format("{}:{}", file_name(caller.source), caller.line)
+                                       : std::string(file_name(caller.file));
   if (caller.function.empty()) return place;
   return fmt::format("{} ({})", shortened(caller.function, 70), place);
 }
