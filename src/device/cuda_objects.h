@@ -61,7 +61,7 @@ class PinnedMemory : CudaOwned<void*> {
   void* data() const { return handle_; }
 };
 
-struct LaunchShape {
+struct CudaGrid {
   unsigned blocks;
   unsigned threads;
   unsigned shared_bytes = 0;
@@ -75,7 +75,7 @@ class CudaKernel {
 
   // Each argument must have the size of its parameter.
   template <class... Args>
-  void launch(LaunchShape shape, Args... args) const {
+  void launch(CudaGrid shape, Args... args) const {
     void* pointers[] = {&args...};
     driver_->require("cuLaunchKernel", launch_(function_, shape.blocks, 1, 1, shape.threads, 1, 1,
                                                shape.shared_bytes, nullptr, pointers, nullptr));

@@ -8,7 +8,7 @@ namespace {
 
 template <class Chain>
 Workload chains(Rig& rig, const char* name, uint32_t rounds) {
-  const LaunchShape shape = rig.one_block_per_sm();
+  const CudaGrid shape = rig.one_block_per_sm();
   const uint32_t warps = shape.blocks * shape.threads / 32;
   uint32_t digest = 0;
   for (uint32_t lane = 0; lane < 32; ++lane)
@@ -24,7 +24,7 @@ Workload product(Rig& rig, const char* module, const ElementType& type,
                  const kernel::ProductShape& shape, uint32_t passes) {
   const CudaKernel multiply = rig.modules.kernel(module, type.name);
   if (shape.shared_bytes > 0) multiply.allow_shared_bytes(shape.shared_bytes);
-  LaunchShape grid = rig.one_block_per_sm(shape.threads);
+  CudaGrid grid = rig.one_block_per_sm(shape.threads);
   grid.shared_bytes = shape.shared_bytes;
   const uint32_t products = grid.blocks * shape.groups * passes;
 

@@ -60,7 +60,7 @@ Workload add(Rig& rig) {
 
 Workload reduce(Rig& rig) {
   const CudaKernel reduce_floats = rig.memory_kernel("reduce_floats");
-  const LaunchShape shape = block_per_tile(rig.source.size());
+  const CudaGrid shape = block_per_tile(rig.source.size());
   const auto ledger = std::make_shared<Ledger>(rig.driver);
   const auto check = [&rig, ledger] {
     const Ledger::Totals totals = ledger->take();
@@ -79,7 +79,7 @@ Workload reduce(Rig& rig) {
 Workload shared(Rig& rig, uint32_t conflict_degree) {
   using kernel::full_block;
   const uint32_t rounds = 8192 / conflict_degree + 1;
-  const LaunchShape shape = rig.one_block_per_sm();
+  const CudaGrid shape = rig.one_block_per_sm();
   uint32_t digest = 0;
   for (uint32_t thread = 0; thread < full_block; ++thread)
     for (uint32_t row = 0; row < kernel::shared_rows; ++row)

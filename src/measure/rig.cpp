@@ -47,7 +47,7 @@ void Rig::work_out_sums() {
     tile_digests[0] += kernel::pattern(word, seed);
 }
 
-LaunchShape Rig::one_block_per_sm(unsigned threads) const {
+CudaGrid Rig::one_block_per_sm(unsigned threads) const {
   return {static_cast<unsigned>(device().sms), threads};
 }
 

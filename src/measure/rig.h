@@ -10,11 +10,11 @@
 
 namespace cuvet {
 
-inline LaunchShape block_per_tile(size_t bytes) {
+inline CudaGrid block_per_tile(size_t bytes) {
   return {static_cast<unsigned>(bytes / kernel::tile_bytes), kernel::summing_threads};
 }
 
-inline LaunchShape thread_per_vector(size_t bytes, unsigned threads = 256) {
+inline CudaGrid thread_per_vector(size_t bytes, unsigned threads = 256) {
   return {static_cast<unsigned>(bytes / kernel::vector_bytes / threads), threads};
 }
 
@@ -30,7 +30,7 @@ class Rig {
 
   uint32_t new_seed() { return random() | 1; }
   CudaKernel memory_kernel(const char* name) { return modules.kernel("memory", name); }
-  LaunchShape one_block_per_sm(unsigned threads = kernel::full_block) const;
+  CudaGrid one_block_per_sm(unsigned threads = kernel::full_block) const;
 
   // These take whole tiles.
   void fill(DeviceAddress to, size_t bytes, uint32_t stream);

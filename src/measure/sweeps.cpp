@@ -41,7 +41,7 @@ uint32_t hop_through(uint32_t count, uint32_t wanted) {
 }
 
 Workload read_working_set(Rig& rig, size_t bytes) {
-  const LaunchShape shape{2U * rig.device().sms, kernel::full_block};
+  const CudaGrid shape{2U * rig.device().sms, kernel::full_block};
   const uint32_t tiles = bytes / kernel::tile_bytes;
   const uint32_t hop = hop_through(tiles, shape.blocks);
   // Over many laps, blocks would drift apart and find in L2 what others have just read.

@@ -41,7 +41,7 @@ class Ledger {
 
   // The tally is the kernel's first argument.
   template <class... Args>
-  void launch(const CudaKernel& kernel, LaunchShape shape, Args... args) {
+  void launch(const CudaKernel& kernel, CudaGrid shape, Args... args) {
     kernel.launch(shape, memory_.address(), args...);
     ++launches_;
   }
@@ -58,7 +58,7 @@ class Ledger {
 // For a kernel whose every launch must add `digest` to its tally.
 template <class... Args>
 Workload digested(const CudaDriver& driver, double work, uint32_t digest, CudaKernel kernel,
-                  LaunchShape shape, Args... args) {
+                  CudaGrid shape, Args... args) {
   const auto ledger = std::make_shared<Ledger>(driver);
   return {work, [=] { ledger->launch(kernel, shape, args...); },
           [=] { return ledger->expect(digest); }};
