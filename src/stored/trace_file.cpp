@@ -1,10 +1,8 @@
 // A trace as JSON. Each struct lists its keys once, for reading and for writing. Empty values are
 // left out, and unknown keys are passed over.
-#include "base/encoding.h"
 #include "base/file.h"
 #include "base/lists.h"
-#include "base/nesting.h"
-#include "report/json.h"
+#include "stored/stored_json.h"
 #include "stored/trace.h"
 
 namespace cuvet {
@@ -175,10 +173,7 @@ void check_indexes(const Trace& trace) {
 Trace parse(const File& file) {
   if (file.size() > largest_file) throw Error("it is larger than {} MiB", largest_file / mib);
   Buffer buffer;
-  const std::string text = decode_text(file.read_all(buffer).view());
-  require_shallow_json(text);
-  const Json json = Json::parse(text, nullptr, false);
-  if (json.is_discarded()) throw Error("it is not valid JSON");
+  const Json json = parse_stored_json(file.read_all(buffer).view());
   if (!json.is_object() || json.value("kind", Json()) != kind)
     throw Error("it was not saved by `cuvet trace --save`");
   if (const Json stated = json.value("version", Json()); stated != version)

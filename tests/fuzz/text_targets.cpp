@@ -3,18 +3,31 @@
 #include "base/encoding.h"
 #include "base/lists.h"
 #include "base/text.h"
+#include "commands/bench/bench.h"
 #include "commands/check/check.h"
 #include "commands/diff/diff.h"
 #include "commands/doctor/doctor.h"
 #include "commands/gpus.h"
 #include "commands/kernels/kernels.h"
 #include "commands/summarize/summarize.h"
+#include "commands/trace/trace.h"
 #include "fuzz/target.h"
 #include "platform/container_requirement.h"
 #include "stored/node_targets.h"
 
 namespace cuvet::fuzz {
 namespace {
+
+void run_results(std::string_view input) {
+  or_refuse(
+      [&] { print(bench_report(judge_runs(parse_bench_file(input), "run", tables()), true)); });
+  or_refuse([&] { print(trace_report(read_trace(saved_as("trace", input)), tables(), true)); });
+}
+
+Seeds result_seeds() {
+  return made_by(
+      "cp $SOURCE/tests/fixtures/{bench/*.json,trace/v1/{healthy,no-image,stream}.json} .");
+}
 
 void run_log(std::string_view input) {
   or_refuse([&] { print(doctor_report(doctor({.texts = {saved_as("log", input)}}, tables()))); });
@@ -126,11 +139,9 @@ Seeds word_seeds() {
 }  // namespace
 
 std::vector<FuzzTarget> text_targets() {
-  return {{"log", run_log, log_seeds},
-          {"capture", run_capture, capture_seeds},
-          {"stored", run_stored, stored_seeds},
-          {"data", run_data, data_seeds},
-          {"words", run_words, word_seeds}};
+  return {{"log", run_log, log_seeds},          {"capture", run_capture, capture_seeds},
+          {"stored", run_stored, stored_seeds}, {"results", run_results, result_seeds},
+          {"data", run_data, data_seeds},       {"words", run_words, word_seeds}};
 }
 
 }  // namespace cuvet::fuzz
