@@ -6,7 +6,7 @@
 namespace cuvet::test {
 namespace {
 
-constexpr const char* saxpy = CUVET_BUILD "/examples/libsaxpy.so";
+constexpr const char* example_library = CUVET_BUILD "/examples/libsaxpy.so";
 
 class Installed : public Sandbox {
  protected:
@@ -19,7 +19,8 @@ class Installed : public Sandbox {
 
 TEST_F(Installed, TheProgramRunsFromItsPrefixBesideItsPagesAndNotices) {
   must("cmake --install " CUVET_BUILD " --component program --prefix usr");
-  EXPECT_THAT(must(std::string("usr/bin/cuvet check --gpu h100 ") + saxpy), HasSubstr("runs"));
+  EXPECT_THAT(must(std::string("usr/bin/cuvet check --gpu h100 ") + example_library),
+              HasSubstr("runs"));
   EXPECT_THAT(read("usr/share/man/man1/cuvet.1"), HasSubstr(R"(\-\-max\-registers)"));
   EXPECT_THAT(read("usr/share/zsh/site-functions/_cuvet"), HasSubstr("--dry-run["));
   EXPECT_THAT(read("usr/share/fish/vendor_completions.d/cuvet.fish"), HasSubstr("-l dry-run"));
@@ -30,7 +31,7 @@ TEST_F(Installed, AnotherProjectFindsAndLinksTheLibrary) {
   must("cmake --install " CUVET_BUILD " --component library --prefix usr");
   must("cmake -S " CUVET_SOURCE "/examples/library -B b -G Ninja -DCMAKE_PREFIX_PATH=$PWD/usr");
   must("cmake --build b");
-  const std::string example = std::string("b/will_it_run ") + saxpy;
+  const std::string example = std::string("b/will_it_run ") + example_library;
   const std::string out = must(example + " h100");
   EXPECT_THAT(out, HasSubstr("holds ptx for sm_90\n"));
   EXPECT_THAT(out, HasSubstr("H100 SXM: runs\n"));
@@ -62,7 +63,8 @@ TEST_F(Installed, EveryGpuThatIsOfferedIsAccepted) {
 
 TEST_F(Installed, TheRecipeGatesAWheel) {
   must(std::string("mkdir -p p p-1.dist-info && touch p-1.dist-info/{WHEEL,METADATA} && cp ") +
-       saxpy + " p && zip -qr new.whl p p-1.dist-info && cp p/libsaxpy.so p/libmore.so && " +
+       example_library +
+       " p && zip -qr new.whl p p-1.dist-info && cp p/libsaxpy.so p/libmore.so && " +
        "zip -qr old.whl p p-1.dist-info");
   const std::string gate = "GITHUB_STEP_SUMMARY=sum.md " CUVET_SOURCE "/examples/gate-wheel.sh ";
   write("cuvet.toml", "gpu = ['a100', 'h100']\ndriver = 580\n");
@@ -74,16 +76,17 @@ TEST_F(Installed, TheRecipeGatesAWheel) {
 }
 
 TEST(Api, ChecksEveryGpuWithEveryDriver) {
-  const auto result = api::check({saxpy}, {.gpus = {"h100", "b200"}, .drivers = {"570", "580"}});
+  const auto result =
+      api::check({example_library}, {.gpus = {"h100", "b200"}, .drivers = {"570", "580"}});
   Strings verdicts;
   for (const auto& one : result.targets)
     verdicts.push_back(one.arch + " " + one.driver + " " + std::string(to_string(one.verdict)));
   EXPECT_THAT(verdicts, ElementsAre("sm_90 570 fails", "sm_90 580 runs", "sm_100 570 fails",
                                     "sm_100 580 jit"));
   EXPECT_EQ(result.findings.at(0).rule, "driver-too-old-for-cuda");
-  EXPECT_EQ(result.targets[1].files.at(0).path, saxpy);
-  EXPECT_EQ(api::check({saxpy}, {.gpus = {"h100"}}).targets[0].oldest_driver, "580");
-  EXPECT_THROW(api::check({saxpy}, {}), std::runtime_error);
+  EXPECT_EQ(result.targets[1].files.at(0).path, example_library);
+  EXPECT_EQ(api::check({example_library}, {.gpus = {"h100"}}).targets[0].oldest_driver, "580");
+  EXPECT_THROW(api::check({example_library}, {}), std::runtime_error);
   EXPECT_THROW(api::inspect({"/no/such/file"}), std::runtime_error);
 }
 

@@ -67,7 +67,7 @@ TEST_F(Summarize, WeighsLaunchesByTheirTimeInAnyUnitAndLocale) {
 }
 
 TEST_F(Summarize, ComparesKernelsOfTheSameShape) {
-  must("sed 's/\"Duration\",\"us\"/\"Duration\",\"ms\"/' ncu-details.csv >slower.csv");
+  must(R"(sed 's/"Duration","us"/"Duration","ms"/' ncu-details.csv >slower.csv)");
   const auto changes = report("summarize ncu-details.csv slower.csv").json["comparisons"];
   EXPECT_THAT(
       map_to(changes, [](const nlohmann::json& c) { return c["subject"].get<std::string>(); }),

@@ -22,7 +22,7 @@ TEST_F(Summarize, ReadsFilesAsPeopleSaveThem) {
         "gzip", "zstd", "tr ,. ';,'", "tr , '\\t'", "sed 's/[^,]*/\"&\"/g'",
         "sed 's/,/ , /g; s/$/,/'", "head -c -1",
         "sed '1s/.*/Run 1\\n\\napplication,Process ID,ms between presents/'",
-        "sed '1s/^/\\xef\\xbb\\xbfsep=,\\n/'", "sed '1a ,,ms' | sed '$a Total,,99999\\n,,'",
+        R"(sed '1s/^/\xef\xbb\xbfsep=,\n/')", "sed '1a ,,ms' | sed '$a Total,,99999\\n,,'",
         "sed '1h; 4000G'"})
     EXPECT_EQ(figures_of(must("cat clean | " + change)), expected) << change;
   EXPECT_THAT(shell("cuvet summarize - <clean").out, HasSubstr("9,000"));

@@ -43,10 +43,8 @@ TEST(Text, FindsEveryOddByteAtEveryPlaceInAWord) {
   for (int byte = 0; byte < 256; ++byte) {
     const std::string alone(1, char(byte));
     for (size_t at = 0; at < 17; ++at) {
-      const std::string before(at, '~');
-      const std::string after(17 - at, ' ');
-      ASSERT_EQ(printable(before + alone + after) == before + alone + after,
-                byte >= ' ' && byte <= '~');
+      const std::string text = std::string(at, '~').append(alone).append(17 - at, ' ');
+      ASSERT_EQ(printable(text) == text, byte >= ' ' && byte <= '~');
     }
   }
   EXPECT_EQ(display_width("0123456789 größe 0123456789"), 27);

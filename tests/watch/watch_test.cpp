@@ -1,4 +1,4 @@
-#include <signal.h>
+#include <csignal>
 
 #include "base/text.h"
 #include "watch/scripted_gpus.h"
