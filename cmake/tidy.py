@@ -1,6 +1,9 @@
-"""Runs clang-tidy on every unit of a build, in parallel.
+"""Runs clang-tidy on all the code of a build, in parallel.
 
 usage: tidy.py BUILD_FOLDER [PATTERN]
+
+Most of clang-tidy's time goes to system headers, so the units of each target are checked as one.
+With a PATTERN, the units that match it are checked singly.
 """
 
 import json
@@ -15,8 +18,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 NOT_OURS = re.compile(r"cmake_pch|/generated/|third_party|old_glibc")
 
+Unit = dict[str, str]
 
-def tidy(unit: dict[str, str]) -> bool:
+
+def tidy(unit: Unit) -> bool:
     # Only the preprocessor's flags carry over: clang cannot read g++'s precompiled header.
     flags = [f for f in shlex.split(unit["command"]) if f.startswith(("-D", "-I", "-std"))]
     flags += [f"-isystem{path}" for path in re.findall(r"-isystem (\S+)", unit["command"])]
@@ -31,10 +36,27 @@ def tidy(unit: dict[str, str]) -> bool:
     return done.returncode == 0
 
 
+def one_per_target(units: list[Unit]) -> list[Unit]:
+    """The longest first, so that the cores finish together."""
+    groups: dict[Path, list[Unit]] = {}
+    for unit in units:
+        file = Path(unit["file"])
+        whole = file.with_name("whole.cxx") if file.parent.name == "Unity" else file
+        groups.setdefault(whole, []).append(unit)
+    for whole, parts in groups.items():
+        if whole.parent.name == "Unity":
+            whole.write_text("".join(Path(part["file"]).read_text() for part in parts))
+    ordered = sorted(groups, key=lambda whole: -len(groups[whole]))
+    return [groups[whole][0] | {"file": str(whole)} for whole in ordered]
+
+
 def main() -> None:
     units = json.loads((Path(sys.argv[1]) / "compile_commands.json").read_text())
-    pattern = sys.argv[2] if len(sys.argv) > 2 else ""
-    ours = [u for u in units if not NOT_OURS.search(u["file"]) and re.search(pattern, u["file"])]
+    ours = [unit for unit in units if not NOT_OURS.search(unit["file"])]
+    if len(sys.argv) > 2:
+        ours = [unit for unit in ours if re.search(sys.argv[2], unit["file"])]
+    else:
+        ours = one_per_target(ours)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         sys.exit(0 if all(list(pool.map(tidy, ours))) else 1)
 
