@@ -19,9 +19,12 @@ inline CLI::Validator number_from(double least, double most) {
           ""};
 }
 
-inline CLI::Option* add_number(CLI::App& flags, const std::string& name, std::optional<double>& value,
-                               const std::string& help, double least, double most) {
-  return flags.add_option_function<double>(name, [&value](double given) { value = given; }, help)
+inline CLI::Option* add_number(CLI::App& flags, const std::string& name,
+                               std::optional<double>& value, const std::string& help, double least,
+                               double most) {
+  return flags
+      .add_option_function<double>(
+          name, [&value](double given) { value = given; }, help)
       ->check(number_from(least, most));
 }
 

@@ -68,13 +68,17 @@ Command add_watch(CLI::App& app) {
           ->type_name("WORD")
           ->configurable(false);
   add_list(*command, "--device", options.devices, "Only these GPUs, by index or UUID");
-  add_number(*command, "--interval", options.interval, "Between samples: 1, or 0.1 with a command", 0.01, 86400)->type_name("SECONDS");
+  add_number(*command, "--interval", options.interval, "Between samples: 1, or 0.1 with a command",
+             0.01, 86400)
+      ->type_name("SECONDS");
   CLI::Option* count = command->add_option("--count", options.count, "Stop after this many samples")
                            ->type_name("N")
                            ->check(number_from(1, 1e15))
                            ->configurable(false)
                            ->excludes(run);
-  add_number(*command, "--items", options.items, "How many tokens, images or frames the command makes", 1e-6, 1e30)->type_name("N")
+  add_number(*command, "--items", options.items,
+             "How many tokens, images or frames the command makes", 1e-6, 1e30)
+      ->type_name("N")
       ->configurable(false)
       ->needs(run);
   command->add_option("--csv", options.csv, "Log every sample as CSV; - is standard output")

@@ -61,7 +61,8 @@ Entry<char> Journal::append(journal::Kind kind, const void* data, uint32_t size)
   head->kind = kind;
   std::atomic_ref(head->size).store(size, std::memory_order_release);  // Now it exists.
   used_ += room;
-  return {body, full_ ? 0 : static_cast<Ref>((chunks_ - 1) * journal::chunk_size + (body - chunk_))};
+  return {body,
+          full_ ? 0 : static_cast<Ref>((chunks_ - 1) * journal::chunk_size + (body - chunk_))};
 }
 
 Ref Journal::text(std::string_view text) {
