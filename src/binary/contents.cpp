@@ -62,7 +62,7 @@ Contents read_static_archive(const File& file) {
     all.machine = std::max(all.machine, one.machine);
     if (one.runtime && (!all.runtime || one.runtime->version)) all.runtime = one.runtime;
     for (Fatbin& fatbin : one.fatbins) {
-      fatbin.member = member.name;
+      fatbin.member = member.name.substr(0, longest_place_name);
       all.fatbins.push_back(std::move(fatbin));
     }
   }

@@ -114,9 +114,10 @@ class Scan {
   uint64_t take_frame(uint64_t at) {
     const auto frame = measure_zstd_frame(region_, at);
     if (!frame) return 1;
-    frames_.push_back(found_.fatbins.size());
-    return keep(bare_fatbin(region_.window(at, frame->stored_size, "a zstd frame"), Codec::zstd,
-                            frame->content_size));
+    const uint64_t size = keep(bare_fatbin(region_.window(at, frame->stored_size, "a zstd frame"),
+                                           Codec::zstd, frame->content_size));
+    frames_.push_back(found_.fatbins.size() - 1);  // Only now: its size may have been refused.
+    return size;
   }
 
   // Only the start of each frame is unpacked, and that is still the costliest step.
@@ -132,7 +133,7 @@ class Scan {
       Image& image = images[0];
       try {
         const File frame = region_.window(image.offset - region_.origin(), image.stored_size, {});
-        peek_zstd(frame, longest_cubin_start, [&](Bytes bytes) {
+        peek_zstd(frame, std::min(image.size, longest_cubin_start), [&](Bytes bytes) {
           const CubinStart start = read_cubin_start(bytes);
           image.arch = start.arch;
           image.toolkit = start.oldest_toolkit;

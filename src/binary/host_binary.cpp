@@ -115,7 +115,7 @@ Contents read_host_binary(const Elf& elf) {
 
   for (size_t i = 0; i < regions.size(); ++i) {
     for (Fatbin& fatbin : found[i].fatbins) {
-      fatbin.section = regions[i].name;
+      fatbin.section = regions[i].name.substr(0, longest_place_name);
       fatbin.role = regions[i].role;
       contents.fatbins.push_back(std::move(fatbin));
     }

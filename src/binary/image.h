@@ -43,6 +43,9 @@ struct Image {
   bool readable() const { return codec != Codec::opaque && (is_cubin() || is_ptx()); }
 };
 
+// Every fatbin has a copy of the names of its section and member, so longer ones are cut.
+constexpr size_t longest_place_name = 255;
+
 // Builds of the same code, of which the driver picks one. A cubin or PTX without a container is
 // a fatbin of one image.
 struct Fatbin {

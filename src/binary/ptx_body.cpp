@@ -38,6 +38,8 @@ class Scopes {
     names_[name].push_back(std::move(declaration));
   }
 
+  size_t declarations_of(std::string_view name) { return names_[name].size(); }
+
   // The innermost declaration of the name itself, or of a run of registers that includes `number`.
   Declaration* find(std::string_view name, std::optional<uint64_t> number = std::nullopt) {
     auto* all = lookup(names_, name);
@@ -130,6 +132,9 @@ class BodyParser {
     } else if (!variable.is_vector && variable.registers == 0) {
       term = new_register(bits);
     }
+    // A scope may declare a name once by itself, and once for a run of registers.
+    if (scopes_.declarations_of(variable.name) == 2 * deepest_scope)
+      reader_.fail(fmt::format("'{}' is declared again and again", shortened(variable.name, 40)));
     scopes_.declare(variable.name, {term, bits, variable.is_vector ? 0 : variable.registers});
     if (variable.is_vector) vector_registers_ = true;
     return term;

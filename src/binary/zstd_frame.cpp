@@ -67,16 +67,20 @@ void peek_zstd(const File& frame, uint64_t most, const std::function<bool(Bytes)
   char* out = output.reserve(most + ZSTD_BLOCKSIZE_MAX);
   ZSTD_DCtx* context = zstd_context();
   ZSTD_decompressBegin(context);
-  for (uint64_t at = 0, made = 0; made < most;) {
+  uint64_t made = 0;
+  uint64_t shown = 0;
+  const auto show = [&] { return enough(Bytes(std::string_view(out, shown = made))); };
+  for (uint64_t at = 0; made < most;) {
     const Bytes in = frame.read(at, ZSTD_nextSrcSizeToDecompress(context), input);
-    if (in.size() == 0) return;
+    if (in.size() == 0) break;
     at += in.size();
-    const size_t more = zstd_checked(
+    made += zstd_checked(
         ZSTD_decompressContinue(context, out + made, ZSTD_BLOCKSIZE_MAX, in.data(), in.size()),
         in.origin());
-    made += more;
-    if (more > 0 && enough(Bytes(std::string_view(out, made)))) return;
+    // `enough` reads all of it each time, and a block can be as small as one byte.
+    if (made - shown > std::min(shown, 64 * kib) && show()) return;
   }
+  if (made > shown) show();
 }
 
 }  // namespace cuvet

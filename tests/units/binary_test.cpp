@@ -3,8 +3,10 @@
 #include "binary/contents.h"
 #include "binary/cubin.h"
 #include "binary/fatbin.h"
+#include "binary/ptx_body.h"
 #include "binary/ptx_outline.h"
 #include "binary/unpack.h"
+#include "binary/zstd_frame.h"
 #include "support/forge.h"
 #include "support/property.h"
 #include "support/sandbox.h"
@@ -165,6 +167,43 @@ TEST(HiddenCode, IsFoundAtAnyOffsetAndDecoysAreNot) {
                          ".ldata self-loaded: cubin sm_90a", ".ldata self-loaded: cubin sm_100f"},
         joined(found, "; "));
   });
+}
+
+TEST(HiddenCode, PassesOverAFrameThatUnpacksToTooMuch) {
+  const std::string zeros = zstd_frame(std::string(any_expansion_below + mib, '\0'));
+  EXPECT_THAT(listing(contents_of(forge_elf({{".data", zeros}}))), IsEmpty());
+  EXPECT_THAT(listing(contents_of(forge_elf({{".data", zeros + forge_fatbin("80") + zeros}}))),
+              ElementsAre(".data self-loaded: cubin sm_80"));
+}
+
+TEST(HiddenCode, CutsTheNameThatEachFatbinCopies) {
+  const Contents contents = contents_of(forge_elf({{std::string(9000, 'n'), forge_fatbin("80")}}));
+  EXPECT_EQ(contents.fatbins.at(0).section, std::string(255, 'n'));
+}
+
+TEST(HiddenCode, LooksAtAFrameOfTinyBlocksOnlyAFewTimes) {
+  constexpr size_t blocks = 1000;
+  std::string frame = std::string(zstd_magic) + std::string(2, '\0');  // With a window of 1 KiB.
+  for (size_t i = 1; i <= blocks; ++i)  // Each is one raw byte; 9 marks the last.
+    frame.append(bytes_of(i == blocks ? 9 : 8), 0, 3).push_back('x');
+  std::vector<uint64_t> sizes;
+  peek_zstd(File(Bytes(frame)), mib, [&](Bytes start) {
+    sizes.push_back(start.size());
+    return false;
+  });
+  EXPECT_THAT(sizes, ElementsAre(1, 3, 7, 15, 31, 63, 127, 255, 511, blocks));
+}
+
+TEST(Ptx, RefusesANameThatIsDeclaredWithoutEnd) {
+  const auto parse = [](const std::string& statement) {
+    std::string text = ".version 8.0 .target sm_80 .entry k() {";
+    for (int i = 0; i < 1000; ++i) text += statement;
+    text += "}";
+    const PtxModule module{Bytes(text)};
+    return parse_body(module, module.functions().at(0)).register_bits.size();
+  };
+  EXPECT_EQ(parse("{ .reg .b32 t; }"), 1000);
+  EXPECT_THAT([&] { parse(".reg .b32 %r<1>;"); }, damaged("'%r' is declared again and again"));
 }
 
 TEST(Ptx, ListsDefinitionsButNotDeclarationsOrComments) {
