@@ -15,6 +15,11 @@ std::optional<uint64_t> entry_address(const Die& die) {
   return std::nullopt;
 }
 
+// `has` is the quicker test, but reads only the abbreviation: the value may still be unreadable.
+std::optional<Die> rare_reference(const Die& die, unsigned name) {
+  return die.has(name) ? die.reference(name) : std::nullopt;
+}
+
 }  // namespace
 
 std::string DwarfIndex::Name::full() const {
@@ -79,12 +84,11 @@ void DwarfIndex::visit_type(const Die& die, const Name* scope, int depth) {
   if (scope == nullptr || !scope->is_record) outer_types_.push_back(die);
 
   Name* name = nullptr;
-  if (die.has(DW_AT_specification))  // It is defined outside the scope that declares it.
-    if (Name** declared = lookup(name_by_entry_, die.reference(DW_AT_specification)->identity()))
-      name = *declared;
+  // It may be defined outside the scope that declares it.
+  if (const auto declaration = rare_reference(die, DW_AT_specification))
+    if (Name** declared = lookup(name_by_entry_, declaration->identity())) name = *declared;
   if (name == nullptr) {
-    const auto in_type_unit = die.has(DW_AT_signature) ? die.reference(DW_AT_signature) : die;
-    const std::string_view text = in_type_unit->name();
+    const std::string_view text = rare_reference(die, DW_AT_signature).value_or(die).name();
     if (text.empty()) return;
     name = &intern(scope, text);
   }

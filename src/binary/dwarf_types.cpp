@@ -112,6 +112,7 @@ class TypeReader {
     for (; !pending_.empty(); pending_.pop_front()) {
       const auto& [id, die] = pending_.front();
       Type record = types_[id];
+      members_read_ = 0;
       read_body(record, die, 0, 0);
       record.typedef_file = types_[id].typedef_file;
       record.is_handle = types_[id].is_handle;
@@ -296,7 +297,7 @@ class TypeReader {
 
   void read_member(Type& record, const Die& die, uint64_t bit_offset, int depth) {
     if (die.has(DW_AT_declaration) || die.has(DW_AT_external)) return;  // It is static.
-    if (record.members.size() >= most_members)
+    if (++members_read_ > most_members)
       throw Error("{} has more than {} members", record.name, most_members);
     RecordMember member{.name = std::string(die.name()),
                         .bit_size = die.number(DW_AT_bit_size).value_or(0)};
@@ -369,6 +370,7 @@ class TypeReader {
   std::map<std::tuple<const void*, uint64_t, uint64_t>, TypeId> by_name_;  // With size and line.
   std::unordered_set<const DwarfIndex::Name*> seen_typedefs_;
   std::deque<std::pair<TypeId, Die>> pending_;
+  size_t members_read_ = 0;  // Of the record in hand. Anonymous ones count, though none is kept.
 };
 
 }  // namespace

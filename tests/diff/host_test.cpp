@@ -163,6 +163,14 @@ TEST_F(Diff, WritesAScriptThatHidesLeaks) {
   EXPECT_EQ(hidden.json["libraries"][0]["signatures_compared"], 1);
 }
 
+TEST_F(Diff, CountsAnonymousMembersTowardsTheLimit) {
+  std::string header = "struct s0 {};";
+  for (int i = 1; i <= 17; ++i)  // Each doubles the work, and adds no member with a name.
+    header += fmt::format("struct s{0} {{ struct s{1}; struct s{1}; }};", i, i - 1);
+  build(header, "int api(struct s17* s) { return [[1|2]]; }", "gcc -g -fms-extensions");
+  EXPECT_THAT(compare().message("not-compared"), HasSubstr("s17 has more than 100000 members"));
+}
+
 TEST(DiffNames, DropWhatVariesBetweenBuilds) {
   for (const char* path :
        {"lib/libfoo-9335f6a2.so.1.2", "libfoo-1.2.so", "libfoo.cpython-312-x86_64.so"})
