@@ -1,5 +1,7 @@
 #include "loader/process.h"
 
+#include <set>
+
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -8,6 +10,16 @@ namespace cuvet {
 namespace {
 
 std::string platform_name(uint16_t machine) { return machine == EM_AARCH64 ? "aarch64" : "x86_64"; }
+
+std::vector<std::string> default_folders(uint16_t machine) {
+  const std::string triplet = platform_name(machine) + "-linux-gnu";
+  return {"/lib/" + triplet, "/usr/lib/" + triplet, "/lib64", "/usr/lib64", "/lib", "/usr/lib"};
+}
+
+bool lies_in_default_folder(std::string_view path, uint16_t machine) {
+  return any_of(default_folders(machine),
+                [&](const std::string& folder) { return is_within(path, folder); });
+}
 
 std::string substitute(std::string_view text, std::string_view token, std::string_view value) {
   return replace_all(replace_all(text, fmt::format("${{{}}}", token), value),
@@ -41,6 +53,7 @@ bool Process::suits(const Binary& binary) const {
 }
 
 std::vector<std::string> Process::expand(std::string_view list, std::optional<size_t> owner) const {
+  const std::string debian_lib = "lib/" + platform_name(machine_) + "-linux-gnu";
   std::vector<std::string> paths;
   for (const std::string_view item : split(list, ":")) {
     if (!contains(item, "$")) {
@@ -51,9 +64,9 @@ std::vector<std::string> Process::expand(std::string_view list, std::optional<si
     std::string path = substitute(item, "PLATFORM", platform_name(machine_));
     if (owner) path = substitute(path, "ORIGIN", parent_path(objects_[*owner].file.path));
     // What $LIB means depends on the distribution.
-    for (const std::string& lib :
-         {"lib/" + platform_name(machine_) + "-linux-gnu", std::string("lib64")})
-      add_once(paths, system_->absolute(substitute(path, "LIB", lib)));
+    if (contains(path, "$LIB") || contains(path, "${LIB}"))
+      paths.push_back(system_->absolute(substitute(path, "LIB", debian_lib)));
+    paths.push_back(system_->absolute(substitute(path, "LIB", "lib64")));
   }
   return paths;
 }
@@ -84,15 +97,16 @@ std::vector<Process::Place> Process::places(std::optional<size_t> asker, bool as
   if (first != nullptr && first->linkage().runpath)
     add(expand(*first->linkage().runpath, asker), Via::runpath, &first->binary());
   if (assumed_early) add(assumed_folders_, Via::assumed);
-  if (first == nullptr || !first->linkage().no_default_libraries) {
-    const std::string triplet = platform_name(machine_) + "-linux-gnu";
-    add({""}, Via::cache);
-    add(system_->configured_folders(), Via::cache);
+  const bool no_defaults = first != nullptr && first->linkage().no_default_libraries;
+  all.push_back({.via = Via::cache, .no_defaults = no_defaults});
+  for (const std::string& folder : system_->configured_folders())
+    if (!no_defaults || !lies_in_default_folder(folder, machine_)) add({folder}, Via::cache);
+  if (!no_defaults) {
     // A loader that lives elsewhere, as Nix's does, searches its own folder.
-    if (program && !objects_[0].linkage().interpreter.starts_with("/lib"))
-      add({std::string(parent_path(objects_[0].linkage().interpreter))}, Via::default_folder);
-    add({"/lib/" + triplet, "/usr/lib/" + triplet, "/lib64", "/usr/lib64", "/lib", "/usr/lib"},
-        Via::default_folder);
+    const std::string loader = program ? objects_[0].linkage().interpreter : "";
+    if (!loader.empty() && !loader.starts_with("/lib"))
+      add({std::string(parent_path(loader))}, Via::default_folder);
+    add(default_folders(machine_), Via::default_folder);
   }
   if (!assumed_early) add(assumed_folders_, Via::assumed);
   return all;
@@ -115,7 +129,9 @@ void Process::visit_candidates(const std::string& name, std::optional<size_t> as
     for (const std::string& path : place.folder.empty()
                                        ? system_->cached_paths(name)
                                        : std::vector{join_path(place.folder, name)})
-      if (offer(path, place.via, place.owner)) return;
+      if (!(place.no_defaults && lies_in_default_folder(path, machine_)) &&
+          offer(path, place.via, place.owner))
+        return;
 }
 
 std::vector<Candidate> Process::candidates(const std::string& name,
@@ -140,8 +156,9 @@ std::optional<Candidate> Process::search(const std::string& name,
 
 std::vector<std::string> Process::search_folders(std::optional<size_t> asker) const {
   std::vector<std::string> folders;
+  std::set<std::string> seen;
   for (const Place& place : places(asker, true))
-    if (!place.folder.empty()) add_once(folders, place.folder);
+    if (!place.folder.empty() && seen.insert(place.folder).second) folders.push_back(place.folder);
   return folders;
 }
 

@@ -6,7 +6,8 @@
 //      the program's; but in none of them if the first has a DT_RUNPATH;
 //   2. LD_LIBRARY_PATH;
 //   3. the DT_RUNPATH of the object that needs it, and of no other;
-//   4. /etc/ld.so.cache, and the default folders.
+//   4. /etc/ld.so.cache, and the default folders; under `-z nodefaultlib`, only what the cache has
+//      outside those.
 //
 // Files for another processor are passed over. $ORIGIN is the folder of the path as it was opened,
 // links and all; only the program's own path is resolved first. Libraries load breadth-first.
@@ -105,6 +106,7 @@ class Process {
     std::string folder;  // Empty for the cache.
     Via via;
     const Binary* owner = nullptr;
+    bool no_defaults = false;  // The cache's entries below the default folders do not count.
   };
 
   std::vector<Place> places(std::optional<size_t> asker, bool assumed_early) const;

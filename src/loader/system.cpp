@@ -96,8 +96,11 @@ std::vector<std::string> System::cached_paths(std::string_view soname) const {
 
 std::vector<std::string> System::preloads() const {
   std::string list = variable("LD_PRELOAD");
-  if (input().is_whole_system())
-    list += " " + inventory_.tree().text_of("/etc/ld.so.preload").value_or("");
+  if (input().is_whole_system()) {
+    const std::string text = inventory_.tree().text_of("/etc/ld.so.preload").value_or("");
+    for (const std::string_view line : split(text, "\n"))
+      list.append(" ").append(line.substr(0, line.find('#')));
+  }
   return map_to(split(list, " :\n\t"), [](std::string_view name) { return std::string(name); });
 }
 

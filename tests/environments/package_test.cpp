@@ -136,6 +136,25 @@ TEST_F(Images, WhiteoutsRemoveAndEnvRestores) {
   EXPECT_THAT(check("oci --env X=1").faults(), ElementsAre("error[missing-library]"));
 }
 
+TEST_F(Images, ACommentedPreloadIsNotLoaded) {
+  build("lib root/opt/p/libpre.so p ''");
+  const auto loaded_with = [&](const std::string& preloads) {
+    write("root/etc/ld.so.preload", preloads);
+    return check("--root root /usr/bin/app").json["entry_points"].dump();
+  };
+  EXPECT_THAT(loaded_with("# A note\n/opt/p/libpre.so\n"), HasSubstr("libpre.so"));
+  EXPECT_THAT(loaded_with("# /opt/p/libpre.so\n"), Not(HasSubstr("libpre.so")));
+}
+
+TEST_F(Images, NoDefaultLibrariesLeavesTheRestOfTheCache) {
+  const std::string link = "exe root/usr/bin/app k root/opt/k/libk.so.1 -Wl,-z,nodefaultlib";
+  build(link + " $(runpath /lib)");
+  EXPECT_THAT(check("--root root /usr/bin/app").faults(), IsEmpty());
+  build(link);
+  EXPECT_THAT(check("--root root /usr/bin/app").json["entry_points"].dump(),
+              testing::AllOf(HasSubstr("libk.so.1"), Not(HasSubstr("libc.so.6"))));
+}
+
 TEST_F(Images, TheirRequirementIsHeldAgainstTheTarget) {
   configure("NVIDIA_REQUIRE_CUDA=cuda>=13.0 brand=tesla,driver>=535,driver<536");
   EXPECT_THAT(check("oci --gpu h100 --driver 535,550,580").verdicts(),
