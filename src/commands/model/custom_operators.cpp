@@ -206,7 +206,7 @@ void look_for(std::vector<CustomOperator>& operators, const std::vector<const Bi
       one = {one.used, Status::built_in, runtime};
     else if (one.status != Status::missing)
       continue;
-    else if (of_tensorrt ? !has_stock_plugins : libraries.empty() || i >= most_searched)
+    else if (i >= most_searched || (of_tensorrt ? !has_stock_plugins : libraries.empty()))
       one.status = Status::unconfirmed;
     else if (!of_tensorrt)
       one.instead = runtime;

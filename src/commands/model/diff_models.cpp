@@ -18,16 +18,16 @@ bool includes(const std::optional<OnnxShape>& wide, const std::optional<OnnxShap
                     [](const auto& a, const auto& b) { return !a.size || a.size == b.size; });
 }
 
+std::string declaration_of(const OnnxValue& value) {
+  return value.type + " " + shape_text(value.shape);
+}
+
 // The type and sizes. Exporters name dynamic dimensions as they please, so those names are left
 // out.
 std::string signature_of(OnnxValue value) {
   if (value.shape)
     for (OnnxDimension& dimension : *value.shape) dimension.name.clear();
-  return value.type + " " + shape_text(value.shape);
-}
-
-std::string declaration_of(const OnnxValue& value) {
-  return value.type + " " + shape_text(value.shape);
+  return declaration_of(value);
 }
 
 // Compares the inputs of two models, or their outputs.
