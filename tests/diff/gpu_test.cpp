@@ -22,6 +22,24 @@ TEST_F(Diff, FindsGpusThatLostSupport) {
   EXPECT_THAT(report("diff old.so cpu.so").message("gpu-lost"), HasSubstr("to no-gpu-code"));
 }
 
+TEST_F(Diff, JudgesNvidiasLibrariesAsCheckDoes) {
+  // Only the inputs of the device link have PTX, which is no way forward for NVIDIA's own.
+  for (const char* name : {"libown.so.2", "libnccl.so.2"}) {
+    write(fmt::format("old/{}", name), forge_library({"75 80 90"}));
+    write(fmt::format("new/{}", name),
+          forge_elf({{".nv_fatbin", forge_fatbin("75 80")},
+                     {"__nv_relfatbin", forge_fatbin("75 80 ptx80@8.0")}}));
+  }
+  EXPECT_THAT(report("check new/libown.so.2 --gpu h100 --driver 580").verdicts(),
+              ElementsAre("jit"));
+  EXPECT_THAT(report("diff old/libown.so.2 new/libown.so.2 --gpu h100").message("gpu-now-jit"),
+              HasSubstr("sm_90: runs to jit"));
+  EXPECT_THAT(report("check new/libnccl.so.2 --gpu h100 --driver 580").verdicts(),
+              ElementsAre("fails"));
+  EXPECT_THAT(report("diff old/libnccl.so.2 new/libnccl.so.2 --gpu h100").message("gpu-lost"),
+              HasSubstr("sm_90: runs to fails"));
+}
+
 TEST_F(Diff, FindsARaisedDriver) {
   write("old.so", forge_library({"ptx80@8.0"}));
   write("new.so", forge_library({"ptx80@8.7"}));
