@@ -24,8 +24,9 @@ Command add_summarize(CLI::App& app) {
              "Between the rows of a log that has no times", 0.001, 86400)
       ->type_name("SECONDS")
       ->configurable(false);
-  return {command, [options](const Session&) {
-            return summary::summary_report(*options, summary::summarize(*options));
+  return {command, [options](const Session& session) {
+            return summary::summary_report(*options, summary::summarize(*options),
+                                           session.catalog());
           }};
 }
 

@@ -45,16 +45,17 @@ Report run_watch(const WatchFlags& flags, bool listens, const Session& session) 
     });
     return {.command = "watch"};
   }
+  const Catalog& catalog = session.catalog();  // Now, so that a bad file does not cost a long run.
   if (!options.command.empty()) {
     if (logs_to_output) throw Error("standard output is the command's; name a file for the log");
-    return watch::watch_report(options, watch::measure(options));
+    return watch::watch_report(options, watch::measure(options), catalog);
   }
   std::function<bool(const Report&)> show;
   if (session.format == "text" && !logs_to_output && options.count != 1)
     show = [&, first = true](const Report& view) mutable {
       return show_view(session, view, std::exchange(first, false));
     };
-  return watch::watch_report(options, watch::observe(options, show));
+  return watch::watch_report(options, watch::observe(options, show), catalog);
 }
 
 }  // namespace

@@ -100,6 +100,23 @@ TEST_F(BenchVerdicts, NewHardwareErrorsAreFaultsAndAnotherProgramsCrashIsNot) {
   EXPECT_THAT(judged().faults(), ElementsAre("error[ecc-uncorrectable]", "error[gpu-off-bus]"));
 }
 
+TEST_F(BenchVerdicts, KnowsTheXidsOfADataFile) {
+  write("more.toml",
+        "xid = [{ codes = [299], cause = 'gsp-failure', meaning = 'new', action = 'reset' }]");
+  run.xids = {299};
+  EXPECT_THAT(judged().faults(), ElementsAre("error[other-xid]"));
+  EXPECT_THAT(judged("--data more.toml").message("gsp-failure"), HasSubstr("Xid 299: new"));
+}
+
+TEST_F(BenchVerdicts, RunsOfOneNameHaveTheirOwnVerdicts) {
+  BenchRun failed = run;
+  failed.xids = {79};
+  write("both.json", bench_file_text({run, failed}));
+  const auto runs = report("bench both.json").json["runs"];
+  EXPECT_EQ(runs[0]["verdict"], "ok");
+  EXPECT_EQ(runs[1]["verdict"], "faulty");
+}
+
 TEST_F(BenchVerdicts, ABurnFailsWhenHeatSlowsTheCard) {
   run = read_bench_file(recorded_burn)[0];
   EXPECT_THAT(judged().findings(), IsEmpty());

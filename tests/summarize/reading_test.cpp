@@ -72,7 +72,8 @@ TEST_F(Summarize, DamageGivesAReportOrAnError) {
     write("damaged", dice.mutate(dice.pick(samples)));
     const summary::Options options{.paths = {path("damaged"), path("damaged")}};
     try {
-      const Report report = summary::summary_report(options, summary::summarize(options));
+      const Report report =
+          summary::summary_report(options, summary::summarize(options), catalog());
       require(!print_text(report, {}).empty() && contains(print_json(report), "\"kind\""),
               "a report");
       ++reports;

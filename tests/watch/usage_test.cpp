@@ -65,7 +65,8 @@ TEST(Usage, ALinkIsSlowOnlyIfItStaysSoUnderLoad) {
       usage.add(sample);
     }
     std::string text;
-    for (const Finding& finding : watch::usage_findings(usage)) text += to_string(finding.severity);
+    for (const Finding& finding : watch::usage_findings(usage, catalog()))
+      text += to_string(finding.severity);
     return text;
   };
   EXPECT_EQ(findings(0, 1, 4), "");

@@ -118,12 +118,24 @@ TEST_F(Watch, NamesFaultsAndNothingElse) {
       {"0.uncorrected=2\nxids=48", {"error[ecc-uncorrectable]"}},
       {"0.remapped=0 8 0 1", {"error[row-remap-failed]"}},
       {"xids=31 45", {"warning[app-gpu-fault]", "note[other-xid]"}},
+      {"xids=45 62 63", {"warning[other-xid]"}},
       {"0.handle=!999", {"error[gpu-not-answering]"}},
       {"1.*=!999", {"error[gpu-not-answering]"}}};
   for (const auto& [script, findings] : cases) {
     write("script", script);
     EXPECT_EQ(reported("watch --count 2 --interval 0.01").findings(), findings) << script;
   }
+}
+
+TEST_F(Watch, KnowsTheXidsOfADataFileAndSoDoesSummarize) {
+  write("script", "xids=299");
+  write("more.toml",
+        "xid = [{ codes = [299], cause = 'gsp-failure', meaning = 'new', action = 'reset' }]");
+  const Reported live = reported("watch --count 2 --interval 0.01 --data more.toml --csv log");
+  EXPECT_THAT(live.message("gsp-failure"), HasSubstr("GPU 0 raised Xid 299: new."));
+  EXPECT_EQ(report("summarize log --data more.toml").message("gsp-failure"),
+            live.message("gsp-failure"));
+  EXPECT_THAT(report("summarize log").faults(), ElementsAre("warning[other-xid]"));
 }
 
 TEST_F(Watch, EndsQuietlyWhenItsReaderLeaves) {

@@ -1,5 +1,7 @@
 #include "commands/bench/bench.h"
 
+#include <map>
+
 #include "base/lists.h"
 #include "base/prose.h"
 #include "device/throttle.h"
@@ -11,9 +13,7 @@ namespace {
 // "ok", "slow", "faulty", or "unknown" if nothing could be judged.
 std::string_view overall_verdict(const JudgedRun& judged, const std::vector<Finding>& findings) {
   const auto has_finding = [&](Severity severity) {
-    return any_of(findings, [&](const Finding& f) {
-      return f.severity == severity && has(f.targets, judged.label);
-    });
+    return any_of(findings, [&](const Finding& f) { return f.severity == severity; });
   };
   const auto any_result = [&](BenchVerdict verdict) {
     return any_of(judged.results, [&](const Judged& result) { return result.verdict == verdict; });
@@ -88,11 +88,17 @@ std::vector<JudgedRun> judge_runs(std::vector<BenchRun> runs, const std::string&
 }
 
 Report bench_report(std::vector<JudgedRun> runs, bool plots) {
-  Report report{.command = "bench", .findings = bench_findings(runs)};
-  const auto verdicts =
-      map_to(runs, [&](const JudgedRun& r) { return overall_verdict(r, report.findings); });
-  for (size_t i = 0; i < runs.size(); ++i)
-    report.blocks.emplace_back(headline(runs[i], verdicts[i]));
+  Report report{.command = "bench"};
+  std::map<std::string, const JudgedRun*> first_of_model;
+  std::vector<std::string_view> verdicts;
+  for (const JudgedRun& judged : runs) {
+    const JudgedRun* reference =
+        first_of_model.try_emplace(judged.run.device.name, &judged).first->second;
+    const std::vector<Finding> findings = bench_findings(judged, *reference);
+    append(report.findings, findings);
+    verdicts.push_back(overall_verdict(judged, findings));
+    report.blocks.emplace_back(headline(judged, verdicts.back()));
+  }
   append(report.blocks, runs.size() == 1 ? run_in_full(runs[0]) : runs_side_by_side(runs));
   if (const Table table = burn_table(runs); !table.rows.empty()) {
     report.blocks.emplace_back(table);

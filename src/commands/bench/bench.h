@@ -16,8 +16,8 @@ std::vector<JudgedRun> judge_runs(std::vector<BenchRun> runs, const std::string&
 // One run is shown in full, and several side by side. Without `plots`, only a page has the curves.
 Report bench_report(std::vector<JudgedRun> runs, bool plots);
 
-// bench_findings.cpp
-std::vector<Finding> bench_findings(const std::vector<JudgedRun>& runs);
+// bench_findings.cpp. The reference is the first run of its model, which may be the run itself.
+std::vector<Finding> bench_findings(const JudgedRun& judged, const JudgedRun& reference);
 
 // bench_tables.cpp
 std::string figure_text(double value);  // About four digits: "3,127", "66.21".

@@ -4,7 +4,6 @@
 #include "base/prose.h"
 #include "base/text.h"
 #include "commands/bench/bench.h"
-#include "host/tables.h"
 #include "measure/statistics.h"
 #include "report/rules/bench.h"
 #include "report/rules/host.h"
@@ -65,13 +64,9 @@ class RunFindings {
     };
     if (run.new_ecc_errors > 0U)
       add(rule::ecc_uncorrectable, counted(*run.new_ecc_errors, "new uncorrected ECC error"));
-    for (const int code : run.xids) {
-      const host::Xid* xid = host::find_xid(code);
-      const bool someone_elses =
-          xid != nullptr && xid->cause == rule::app_gpu_fault.id && run.failure.empty();
-      if (xid != nullptr && (xid->notice || someone_elses)) continue;
-      add(xid != nullptr && !xid->cause.empty() ? find_rule(xid->cause) : rule::other_xid,
-          fmt::format("Xid {}{}", code, xid != nullptr ? ": " + xid->meaning : ""));
+    for (const RaisedXid& xid : judged_.xids) {
+      const bool someone_elses = xid.rule == &rule::app_gpu_fault && run.failure.empty();
+      if (!xid.notice && !someone_elses) add(*xid.rule, xid.text());
     }
     if (!run.failure.empty()) add(rule::failed_under_load, run.failure);
   }
@@ -152,17 +147,18 @@ class RunFindings {
 
   // Launch times are left out: they are the host's.
   void compare_with(const JudgedRun& reference) {
-    for (const Judged& result : judged_.results) {
-      const Judged* before = reference.result(result.test->id);
-      if (before == nullptr || result.test->unit.is_time() ||
-          result.verdict == BenchVerdict::skipped || result.rule != nullptr ||
+    for (const BenchTest& test : bench_tests()) {
+      const Judged* before = reference.result(test.id);
+      const Judged* now = judged_.result(test.id);
+      if (before == nullptr || now == nullptr || test.unit.is_time() ||
+          now->verdict == BenchVerdict::skipped || now->rule != nullptr ||
           before->measurement.value <= 0)
         continue;
-      const double loss = 1 - result.measurement.value / before->measurement.value;
-      if (loss > std::max(0.1, 3 * std::hypot(result.measurement.noise, before->measurement.noise)))
+      const double loss = 1 - now->measurement.value / before->measurement.value;
+      if (loss > std::max(0.1, 3 * std::hypot(now->measurement.noise, before->measurement.noise)))
         finding(rule::slower_than_reference)
             .evidence.push_back(
-                fmt::format("{}: {:.0f}% below {}", result.test->id, 100 * loss, reference.label));
+                fmt::format("{}: {:.0f}% below {}", test.id, 100 * loss, reference.label));
     }
   }
 
@@ -184,14 +180,8 @@ class RunFindings {
 
 }  // namespace
 
-std::vector<Finding> bench_findings(const std::vector<JudgedRun>& runs) {
-  std::vector<Finding> findings;
-  for (const JudgedRun& judged : runs) {
-    const JudgedRun* first_of_its_model = first_where(
-        runs, [&](const JudgedRun& r) { return r.run.device.name == judged.run.device.name; });
-    append(findings, RunFindings(judged).find(*first_of_its_model));
-  }
-  return findings;
+std::vector<Finding> bench_findings(const JudgedRun& judged, const JudgedRun& reference) {
+  return RunFindings(judged).find(reference);
 }
 
 }  // namespace cuvet

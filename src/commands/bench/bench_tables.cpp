@@ -5,6 +5,7 @@
 #include "commands/bench/bench.h"
 #include "device/throttle.h"
 #include "measure/monitor.h"
+#include "report/figures.h"
 
 namespace cuvet {
 namespace {
@@ -153,8 +154,7 @@ std::vector<Block> those_with_rows(const std::vector<Table>& tables) {
 }  // namespace
 
 std::string figure_text(double value) {
-  if (value >= 999.95 && value < 1e18) return with_commas(std::llround(value));
-  return fmt::format("{:#.4g}", value);
+  return value >= 999.95 ? whole(value) : fmt::format("{:#.4g}", value);
 }
 
 std::string device_text(const JudgedRun& judged) {

@@ -1,5 +1,7 @@
 #include "commands/bench/verdicts.h"
 
+#include <set>
+
 #include "base/lists.h"
 #include "commands/bench/peaks.h"
 #include "device/throttle.h"
@@ -175,6 +177,9 @@ JudgedRun judge_run(BenchRun run, std::string path, const Catalog& catalog) {
   for (const Measurement& measurement : judged.run.measurements)
     if (const BenchTest* test = find_bench_test(measurement.test))
       judged.results.push_back(Judge(device, judged.gpu, *test, measurement).judge());
+  std::set<int> seen;
+  for (const int code : judged.run.xids)
+    if (seen.insert(code).second) judged.xids.push_back(raised_xid(catalog, code));
   return judged;
 }
 

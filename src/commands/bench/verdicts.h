@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "commands/watch/raised_xid.h"
 #include "measure/plan.h"
 #include "platform/gpu.h"
 #include "report/rule.h"
@@ -39,6 +40,7 @@ struct JudgedRun {
   BenchRun run;
   Gpu gpu;
   std::vector<Judged> results;  // Tests that this release does not know are left out.
+  std::vector<RaisedXid> xids;
   std::optional<double> price;
 
   const Judged* result(std::string_view id) const;

@@ -7,7 +7,8 @@
 namespace cuvet::summary {
 namespace {
 
-void add_log_findings(const Capture& capture, const GpuLog& log, std::vector<Finding>& findings) {
+void add_log_findings(const Capture& capture, const GpuLog& log, const Catalog& catalog,
+                      std::vector<Finding>& findings) {
   const auto note = [&](std::string message, std::string fix) {
     findings.push_back({.rule = &rule::coarse_capture,
                         .paths = {capture.path},
@@ -17,7 +18,7 @@ void add_log_findings(const Capture& capture, const GpuLog& log, std::vector<Fin
   uint64_t gaps = 0;
   for (const GpuLog::Gpu& gpu : log.gpus()) {
     gaps = std::max(gaps, gpu.gaps);
-    for (Finding& finding : watch::usage_findings(gpu.usage)) {
+    for (Finding& finding : watch::usage_findings(gpu.usage, catalog)) {
       finding.paths = {capture.path};
       findings.push_back(std::move(finding));
     }
@@ -39,11 +40,12 @@ void add_log_findings(const Capture& capture, const GpuLog& log, std::vector<Fin
 
 }  // namespace
 
-void describe_logs(const std::vector<Capture>& captures, Report& report, std::vector<Block>& page) {
+void describe_logs(const std::vector<Capture>& captures, const Catalog& catalog, Report& report,
+                   std::vector<Block>& page) {
   std::vector<watch::UsageRow> rows;
   for (const auto& [capture, log] : family<GpuLog>(captures)) {
     for (const GpuLog::Gpu& gpu : log.gpus()) rows.push_back({capture.label, &gpu.usage});
-    add_log_findings(capture, log, report.findings);
+    add_log_findings(capture, log, catalog, report.findings);
   }
   if (rows.empty()) return;
   append(report.blocks, watch::usage_tables(rows));

@@ -126,7 +126,8 @@ std::vector<Capture> summarize(const Options& options) {
   return captures;
 }
 
-Report summary_report(const Options& options, std::vector<Capture> captures) {
+Report summary_report(const Options& options, std::vector<Capture> captures,
+                      const Catalog& catalog) {
   const auto kept = std::make_shared<const std::vector<Capture>>(std::move(captures));
   Report report{.command = "summarize"};
   for (const Capture& capture : *kept)
@@ -134,7 +135,7 @@ Report summary_report(const Options& options, std::vector<Capture> captures) {
   std::vector<Block> page;
   describe_frames(*kept, options.top, report, page);
   describe_profiles(*kept, options.top, report, page);
-  describe_logs(*kept, report, page);
+  describe_logs(*kept, catalog, report, page);
   describe_changes(compare(*kept), options.top, report);
   report.add_json = [kept](Json& json) { add_summary_json(*kept, json); };
   report.add_to_page = [page](std::vector<Block>& blocks) { append(blocks, page); };

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "commands/summarize/capture.h"
+#include "platform/catalog.h"
 #include "report/report.h"
 
 namespace cuvet::summary {
@@ -25,7 +26,8 @@ struct Change {
 
 std::vector<Change> compare(const std::vector<Capture>& captures);
 
-Report summary_report(const Options& options, std::vector<Capture> captures);
+Report summary_report(const Options& options, std::vector<Capture> captures,
+                      const Catalog& catalog);
 
 // The captures of one family.
 template <class Content>
@@ -48,7 +50,8 @@ void describe_frames(const std::vector<Capture>& captures, size_t top, Report& r
                      std::vector<Block>& page);
 void describe_profiles(const std::vector<Capture>& captures, size_t top, Report& report,
                        std::vector<Block>& page);
-void describe_logs(const std::vector<Capture>& captures, Report& report, std::vector<Block>& page);
+void describe_logs(const std::vector<Capture>& captures, const Catalog& catalog, Report& report,
+                   std::vector<Block>& page);
 
 void add_summary_json(const std::vector<Capture>& captures, Json& json);
 

@@ -1,8 +1,8 @@
 #include "base/lists.h"
 #include "base/prose.h"
 #include "base/text.h"
+#include "commands/watch/raised_xid.h"
 #include "commands/watch/usage_report.h"
-#include "host/tables.h"
 #include "report/figures.h"
 #include "report/rules/host.h"
 #include "report/rules/watch.h"
@@ -14,8 +14,8 @@ class UsageJudge {
  public:
   explicit UsageJudge(const Usage& usage) : usage_(usage), gpu_("GPU " + usage.gpu.index) {}
 
-  std::vector<Finding> judge() && {
-    check_xids();
+  std::vector<Finding> judge(const Catalog& catalog) && {
+    check_xids(catalog);
     check_answers();
     check_memory();
     check_slowdowns();
@@ -38,24 +38,16 @@ class UsageJudge {
     return fmt::format("in {} of {}", with_commas(samples), counted(usage_.samples, "sample"));
   }
 
-  void check_xids() {
+  void check_xids(const Catalog& catalog) {
+    bool harmless = true;  // So far, of those that prove no cause.
     for (const auto& [code, count] : usage_.xids) {
-      const host::Xid* xid = host::find_xid(static_cast<int>(code));
-      const bool proves = xid != nullptr && !xid->cause.empty();
+      const RaisedXid xid = raised_xid(catalog, static_cast<int>(code));
       Finding& finding =
-          report(proves ? find_rule(xid->cause) : rule::other_xid,
-                 fmt::format("{} raised Xid {}{}{}.", gpu_, code,
-                             count > 1 ? fmt::format(" ({})", counted(count, "time")) : "",
-                             xid != nullptr ? ": " + xid->meaning : ""),
-                 xid != nullptr ? xid->action : "run `cuvet doctor`");
-      if (finding.rule == &rule::other_xid && all_of(usage_.xids, is_proof_or_notice))
-        finding.severity = Severity::note;
+          report(*xid.rule, fmt::format("{} raised {}.", gpu_, xid.text(count)), xid.action);
+      if (xid.rule != &rule::other_xid) continue;
+      harmless &= xid.notice;
+      finding.severity = harmless ? Severity::note : xid.rule->severity;
     }
-  }
-
-  static bool is_proof_or_notice(const std::pair<const unsigned, uint64_t>& seen) {
-    const host::Xid* xid = host::find_xid(static_cast<int>(seen.first));
-    return xid != nullptr && (xid->notice || !xid->cause.empty());
   }
 
   void check_answers() {
@@ -141,6 +133,8 @@ class UsageJudge {
 
 }  // namespace
 
-std::vector<Finding> usage_findings(const Usage& usage) { return UsageJudge(usage).judge(); }
+std::vector<Finding> usage_findings(const Usage& usage, const Catalog& catalog) {
+  return UsageJudge(usage).judge(catalog);
+}
 
 }  // namespace cuvet::watch

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "commands/watch/usage.h"
+#include "platform/catalog.h"
 #include "report/report.h"
 
 namespace cuvet::watch {
@@ -22,6 +23,6 @@ std::optional<Plot> usage_plot(const std::vector<UsageRow>& rows, Reading readin
 Json usage_json(const Usage& usage);
 
 // Heat, brakes, Xids, memory errors, a slow link, a lost GPU.
-std::vector<Finding> usage_findings(const Usage& usage);
+std::vector<Finding> usage_findings(const Usage& usage, const Catalog& catalog);
 
 }  // namespace cuvet::watch

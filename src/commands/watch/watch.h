@@ -8,6 +8,7 @@
 
 #include "commands/watch/http_server.h"
 #include "commands/watch/usage.h"
+#include "platform/catalog.h"
 #include "report/report.h"
 
 namespace cuvet::watch {
@@ -46,6 +47,6 @@ Watched measure(const Options& options);
 void serve(const Options& options, const Endpoint& endpoint,
            const std::function<void(const Endpoint&)>& announce);
 
-Report watch_report(const Options& options, Watched watched);
+Report watch_report(const Options& options, Watched watched, const Catalog& catalog);
 
 }  // namespace cuvet::watch

@@ -47,9 +47,9 @@ Paragraph cost_paragraph(const Options& options, const Watched& watched, const E
   return {shortened(joined(map_to(options.command, shell_quote), " "), 100), text};
 }
 
-std::vector<Finding> watch_findings(const Watched& watched) {
+std::vector<Finding> watch_findings(const Watched& watched, const Catalog& catalog) {
   std::vector<Finding> findings;
-  for (const Usage& gpu : watched.gpus) append(findings, usage_findings(gpu));
+  for (const Usage& gpu : watched.gpus) append(findings, usage_findings(gpu, catalog));
   if (watched.driver_hung)
     findings.push_back(
         {.rule = &rule::gpu_not_answering,
@@ -89,10 +89,11 @@ void add_watch_json(const Options& options, const Watched& watched, Json& json) 
 
 }  // namespace
 
-Report watch_report(const Options& options, Watched watched) {
+Report watch_report(const Options& options, Watched watched, const Catalog& catalog) {
   const auto kept = std::make_shared<const Watched>(std::move(watched));
   const auto rows = map_to(kept->gpus, [](const Usage& gpu) { return UsageRow{"", &gpu}; });
-  Report report{.command = "watch", .findings = watch_findings(*kept), .child = kept->ending};
+  Report report{
+      .command = "watch", .findings = watch_findings(*kept, catalog), .child = kept->ending};
   if (const auto& ending = kept->ending)
     report.blocks.emplace_back(cost_paragraph(options, *kept, *ending));
   append(report.blocks, options.count == 1 ? kept->last_view : usage_tables(rows));
