@@ -22,6 +22,23 @@ TEST_F(Summarize, ThreeLogsOfOneRunAgree) {
   expect_golden(cuvet("summarize query.csv watch-v1.csv").out, "summarize/logs.txt");
 }
 
+TEST_F(Summarize, ReadsLogsThatATerminalColoured) {
+  for (const std::string name : {"dmon.txt", "query.csv"}) {
+    const std::string coloured =
+        must(R"(sed -E 's/[0-9]+/\x1b[32m&\x1b[m/g; s/.*/\x1b[1m&\x1b[0m/' )" + name);
+    ASSERT_THAT(coloured, HasSubstr("\x1b[32m"));
+    EXPECT_EQ(figures_of(coloured), figures_of(read(name))) << name;
+  }
+}
+
+TEST_F(Summarize, PassesOverDeepAndWideKeysOfALogLine) {
+  std::string line =
+      R"({"cuvet_watch":1,"deep":)" + std::string(300'000, '[') + std::string(300'000, ']');
+  for (int key = 0; key < 100'000; ++key) line += fmt::format(",\"{}\":0", key);
+  line += R"(,"time":"2025-01-31T20:15:00Z","gpu":0,"power_watts":70})";
+  EXPECT_EQ(figures_of(line)["gpus"][0]["mean_watts"], 70);
+}
+
 TEST_F(Summarize, RefusesANewerLog) {
   for (const std::string change :
        {"sed 's/^1,/2,/' watch-v1.csv", "sed 's/watch\":1/watch\":2/' watch-v1.jsonl"})

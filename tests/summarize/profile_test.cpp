@@ -66,6 +66,13 @@ TEST_F(Summarize, WeighsLaunchesByTheirTimeInAnyUnitAndLocale) {
   EXPECT_THAT(refusal_of(replace_all(english, "usecond", "")), HasSubstr("no unit of time"));
 }
 
+TEST_F(Summarize, ARepeatedColumnCountsOnce) {
+  const auto kernel = figures_of(
+      replace_all("ID,Kernel Name,Context,LOADS,LOADS\n0,k,1,5,5\n", "LOADS",
+                  "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_ld.sum"))["kernels"][0];
+  EXPECT_EQ(kernel["bank_conflicts"], 5);
+}
+
 TEST_F(Summarize, ComparesKernelsOfTheSameShape) {
   must(R"(sed 's/"Duration","us"/"Duration","ms"/' ncu-details.csv >slower.csv)");
   const auto changes = report("summarize ncu-details.csv slower.csv").json["comparisons"];

@@ -12,6 +12,10 @@ namespace {
 constexpr size_t most_gpus = 256;
 constexpr double day = 86400;
 
+// Not `Json`, whose objects keep their order: those search for each new key, and copy their values
+// by recursion as they grow.
+using LogLine = nlohmann::json;
+
 // A logger that was stopped and started again leaves a step far longer than its others.
 void note_step(GpuLog::Gpu& gpu, double step) {
   if (step < 0) return gpu.usage.interrupt();
@@ -24,7 +28,7 @@ void note_step(GpuLog::Gpu& gpu, double step) {
   if (step < usual / 5) ++gpu.bursts;
 }
 
-std::optional<double> number_in(const Json& line, std::string_view key) {
+std::optional<double> number_in(const LogLine& line, std::string_view key) {
   const auto found = line.find(key);
   if (found == line.end() || found->is_null()) return std::nullopt;
   if (found->is_string())
@@ -34,12 +38,12 @@ std::optional<double> number_in(const Json& line, std::string_view key) {
   return found->get<double>();
 }
 
-std::string text_in(const Json& line, std::string_view key) {
+std::string text_in(const LogLine& line, std::string_view key) {
   const auto found = line.find(key);
   return found != line.end() && found->is_string() ? found->get<std::string>() : "";
 }
 
-watch::Sample sample_in(const Json& line) {
+watch::Sample sample_in(const LogLine& line) {
   watch::Sample sample{.gpu = {"", text_in(line, "name"), text_in(line, "uuid")},
                        .time = read_time(text_in(line, "time")),
                        .failure = text_in(line, "failure")};
@@ -51,7 +55,7 @@ watch::Sample sample_in(const Json& line) {
     sample.reasons = static_cast<uint64_t>(*mask);
   if (const auto xids = line.find("xids"); xids != line.end()) {
     auto& codes = sample.xids.emplace();
-    for (const Json& xid : *xids)
+    for (const LogLine& xid : *xids)
       if (xid.is_number() && xid >= 0 && xid <= highest_xid) codes.push_back(xid.get<unsigned>());
   }
   return sample;
@@ -92,7 +96,7 @@ void require_log_version(double version) {
 void read_watch_lines(TextStream& text, Flaws& flaws, GpuLog& log) {
   while (const auto raw = text.line()) {
     if (trim(*raw).empty() || raw->starts_with("```")) continue;
-    const Json line = Json::parse(*raw, nullptr, false);
+    const LogLine line = LogLine::parse(*raw, nullptr, false);
     std::optional<double> version;
     watch::Sample sample;
     try {

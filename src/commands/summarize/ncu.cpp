@@ -243,11 +243,11 @@ Profile read_ncu_raw(Rows& rows) {
     std::string unit;
   };
   std::vector<Field> fields;
-  const std::vector<std::string>& names = rows.header().names;
-  for (Place place = 0; place < names.size(); ++place)
-    if (const Slot* slot = lookup(slots(), names[place]);
-        slot && names[place] != "gridsize" && names[place] != "blocksize")
-      fields.push_back({place, *slot});
+  for (const auto& [name, slot] : slots())
+    if (const Place place = rows.header().find({name});
+        place != nowhere && name != "gridsize" && name != "blocksize")
+      fields.push_back({place, slot});
+  sort_by(fields, &Field::place);
   rows.expect_numbers(map_to(fields, &Field::place));
 
   ProfileReader reader(rows);

@@ -17,6 +17,7 @@ Place Header::find(std::initializer_list<std::string_view> wanted) const {
 Rows::Rows(TextStream& text, Header header, Flaws& flaws)
     : text_(text), header_(std::move(header)), flaws_(flaws) {
   while (!header_.names.empty() && header_.names.back().empty()) header_.names.pop_back();
+  names_.insert(header_.names.begin(), header_.names.end());
 }
 
 // Where no number settles it, "1.234" and "1,234" are fractions; but between commas the latter
@@ -73,7 +74,8 @@ bool Rows::is_filler() const {
 bool Rows::is_header() {
   const auto is_word = [](std::string_view cell) { return !cell.empty() && !is_digit(cell[0]); };
   if (cells_.size() < 2 || !is_word(cells_[0]) || !is_word(cells_[1])) return false;
-  if (!header_.has({plain_name(cells_[0])}) && !header_.has({plain_name(cells_[1])})) return false;
+  if (!names_.contains(plain_name(cells_[0])) && !names_.contains(plain_name(cells_[1])))
+    return false;
   if (map_to(cells_, plain_name) == header_.names) return true;
   if (any_of(cells_, [](std::string_view cell) { return !cell.empty() && is_digit(cell[0]); }))
     return false;

@@ -5,6 +5,7 @@
 
 #include <initializer_list>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -74,6 +75,7 @@ class Rows {
 
   TextStream& text_;
   Header header_;
+  std::set<std::string> names_;  // Of the header, which may be very wide.
   Flaws& flaws_;
   char decimal_mark_ = '.';
   uint64_t given_ = 0;

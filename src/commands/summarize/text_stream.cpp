@@ -2,6 +2,7 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
+#include "host/text/clean.h"
 
 namespace cuvet::summary {
 namespace {
@@ -11,7 +12,6 @@ constexpr size_t longest_line = 4 * mib;
 
 constexpr std::string_view utf8_mark = "\xef\xbb\xbf";
 constexpr std::string_view little_mark = "\xff\xfe";
-constexpr std::string_view big_mark = "\xfe\xff";
 
 bool has_lone_return(std::string_view text) {
   for (size_t at = text.find('\r'); at < text.size() - 1; at = text.find('\r', at + 1))
@@ -21,10 +21,7 @@ bool has_lone_return(std::string_view text) {
 
 // Empty for UTF-8 whose lines end in LF or CRLF, which can be used as it is.
 std::string_view mark_for(std::string_view start) {
-  const bool wide = start.size() >= 4 && (start[0] == 0) == (start[2] == 0) &&
-                    (start[1] == 0) == (start[3] == 0) && (start[0] == 0) != (start[1] == 0);
-  if (start.starts_with(little_mark) || (wide && start[1] == 0)) return little_mark;
-  if (start.starts_with(big_mark) || wide) return big_mark;
+  if (const std::string_view wide = utf16_mark(start); !wide.empty()) return wide;
   return has_lone_return(start) ? utf8_mark : "";
 }
 
@@ -75,7 +72,10 @@ std::optional<std::string_view> TextStream::line() {
   at_ += found.size() + (line_was_ended_ ? 1 : 0);
   while (found.ends_with('\r')) found.remove_suffix(1);
   ++line_number_;
-  return found;
+  if (!contains(found, "\x1b")) return found;
+  uncoloured_ = found;
+  host::clean_text(uncoloured_, 0);
+  return std::string_view(uncoloured_);
 }
 
 std::string_view TextStream::peek() {

@@ -15,7 +15,7 @@ class TextStream {
  public:
   explicit TextStream(const Descriptor& source);
 
-  // Without its line end. A line of over 4 MiB is an Error.
+  // Without its line end or a terminal's colour codes. A line of over 4 MiB is an Error.
   std::optional<std::string_view> line();
   uint64_t line_number() const { return line_number_; }
   bool line_was_ended() const { return line_was_ended_; }
@@ -36,6 +36,7 @@ class TextStream {
   std::string_view mark_;  // The byte-order mark under which each piece is decoded, if it must be.
   std::string held_;       // The start of a character or line end that the last piece cut.
   std::string text_;
+  std::string uncoloured_;
   size_t at_ = 0;
   uint64_t line_number_ = 0;
   bool line_was_ended_ = true;
