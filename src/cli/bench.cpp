@@ -8,6 +8,7 @@
 #include "base/output.h"
 #include "base/prose.h"
 #include "cli/command.h"
+#include "cli/number_flags.h"
 #include "cli/price.h"
 #include "cli/progress.h"
 #include "measure/session.h"
@@ -51,8 +52,6 @@ void require_known_tests(std::vector<std::string>& globs) {
 
 std::vector<BenchRun> measure_here(const BenchFlags& flags, const Catalog& catalog) {
   BenchOptions options = flags.options;
-  if (std::isnan(options.seconds + flags.burn_minutes))
-    throw Error("--seconds and --burn take numbers");
   require_known_tests(options.only);
   options.burn_seconds = 60 * flags.burn_minutes;
   if (!flags.as_for_driver.empty())
@@ -118,10 +117,10 @@ Command add_bench(CLI::App& app) {
       add_list(*command, "--only", options.only, "Tests to run, such as 'memory-*,fp32'");
   command->add_option("--seconds", options.seconds, "Time to sample each test for")
       ->type_name("0.4")
-      ->check(CLI::Range(0.001, 600.0));
+      ->check(number_from(0.001, 600));
   command->add_option("--burn", flags->burn_minutes, "Sustain a checked load instead")
       ->type_name("MINUTES")
-      ->check(CLI::Range(0.001, 10080.0))
+      ->check(number_from(0.001, 10080))
       ->configurable(false)
       ->excludes(files)
       ->excludes(only);

@@ -10,6 +10,9 @@ namespace cuvet {
 
 class CudaCallError : public Error {
  public:
+  static constexpr int out_of_memory = 2;
+  static constexpr int device_unavailable = 46;
+
   CudaCallError(std::string_view function, int status, std::string_view text)
       : Error("{} failed with error {} ({})", function, status, text), status_(status) {}
 

@@ -140,10 +140,6 @@ std::optional<unsigned> NvmlGpu::memory_clock_mhz() const {
   return get<unsigned>("nvmlDeviceGetClockInfo", memory_clock);
 }
 
-std::optional<unsigned> NvmlGpu::max_memory_clock_mhz() const {
-  return get<unsigned>("nvmlDeviceGetMaxClockInfo", memory_clock);
-}
-
 std::optional<uint64_t> NvmlGpu::throttle_reasons() const {
   const auto reasons = get<uint64_t>("nvmlDeviceGetCurrentClocksEventReasons");
   return reasons ? reasons : get<uint64_t>("nvmlDeviceGetCurrentClocksThrottleReasons");

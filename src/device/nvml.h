@@ -84,7 +84,6 @@ class NvmlGpu {
   std::optional<unsigned> sm_clock_mhz() const;
   std::optional<unsigned> max_sm_clock_mhz() const;
   std::optional<unsigned> memory_clock_mhz() const;
-  std::optional<unsigned> max_memory_clock_mhz() const;
   std::optional<uint64_t> throttle_reasons() const;  // The bits are in device/throttle.h.
 
   std::optional<double> power_watts() const;          // At this instant, where the driver has that.

@@ -23,7 +23,6 @@ constexpr uint64_t display_clocks = 0x100;
 constexpr uint64_t power = power_cap;
 constexpr uint64_t thermal = software_thermal | hardware_thermal;
 constexpr uint64_t hardware = hardware_slowdown | hardware_thermal | power_brake;
-constexpr uint64_t clock_setting = application_clocks | sync_boost;
 constexpr uint64_t harmless = idle | display_clocks;
 
 // The GPU would have run faster, and nobody asked it not to.

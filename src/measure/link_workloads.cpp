@@ -18,10 +18,6 @@ std::shared_ptr<PinnedMemory> pinned(const Rig& rig) {
   }
 }
 
-Workload counted_launch(Rig& rig) {
-  return digested(rig.driver, 1, 1, rig.memory_kernel("count_launch"), {1, 1});
-}
-
 }  // namespace
 
 Workload host_to_device(Rig& rig) {
@@ -60,10 +56,12 @@ Workload device_to_host(Rig& rig) {
           check};
 }
 
-Workload queued_launch(Rig& rig) { return counted_launch(rig); }
+Workload queued_launch(Rig& rig) {
+  return digested(rig.driver, 1, 1, rig.memory_kernel("count_launch"), {1, 1});
+}
 
 Workload awaited_launch(Rig& rig) {
-  Workload workload = counted_launch(rig);
+  Workload workload = queued_launch(rig);
   workload.launch = [&rig, launch = workload.launch,
                      wait = rig.driver.library().find<void*>("cuStreamSynchronize")] {
     launch();
@@ -73,15 +71,13 @@ Workload awaited_launch(Rig& rig) {
 }
 
 Workload peer_copy(Rig& rig, Rig& peer) {
-  if (rig.driver.device() != peer.driver.device()) {
-    constexpr int already_enabled = 704;
-    int direct = 0;
-    rig.driver.must("cuDeviceCanAccessPeer", &direct, rig.driver.device(), peer.driver.device());
-    if (direct == 0) throw Unavailable("these GPUs cannot reach each other directly");
-    const int status =
-        rig.driver.library().call("cuCtxEnablePeerAccess", peer.driver.context(), 0U);
-    if (status != already_enabled) rig.driver.require("cuCtxEnablePeerAccess", status);
-  }
+  constexpr int already_enabled = 704;
+  int direct = 0;
+  rig.driver.must("cuDeviceCanAccessPeer", &direct, rig.driver.device(), peer.driver.device());
+  if (direct == 0) throw Unavailable("these GPUs cannot reach each other directly");
+  const int status = rig.driver.library().call("cuCtxEnablePeerAccess", peer.driver.context(), 0U);
+  if (status != already_enabled) rig.driver.require("cuCtxEnablePeerAccess", status);
+
   // The peer's memory is now mapped here too, so this GPU can check it.
   const size_t bytes = std::min(transfer_size(rig), transfer_size(peer));
   const DeviceAddress far = peer.target.address();

@@ -17,6 +17,13 @@ namespace {
 
 constexpr double sweep_points_per_test = 40;  // A point's time, as a part of a test's.
 
+// No room for a context, or a GPU in exclusive mode that has one. Neither shows a fault.
+bool means_taken(const Error& error) {
+  const auto* call = dynamic_cast<const CudaCallError*>(&error);
+  return call != nullptr && (call->status() == CudaCallError::out_of_memory ||
+                             call->status() == CudaCallError::device_unavailable);
+}
+
 // One GPU's share of the work.
 class Bench {
  public:
@@ -27,6 +34,9 @@ class Bench {
     } catch (const Unavailable& reason) {
       throw Error("cannot measure GPU {}: {}", ordinal, reason.what());
     } catch (const Error& error) {
+      if (means_taken(error))
+        throw Error("cannot measure GPU {}, which another program may hold: {}", ordinal,
+                    error.what());
       run_.failure = error.what();
     }
   }
@@ -125,7 +135,8 @@ std::vector<int> ordinals_to_measure(const BenchOptions& options) {
   } catch (const Error& error) {
     throw Error("there is no working GPU here: {}; `cuvet doctor` says why", error.what());
   }
-  std::vector<int> ordinals = options.ordinals;
+  std::vector<int> ordinals;
+  for (const int ordinal : options.ordinals) add_once(ordinals, ordinal);  // Or it races itself.
   for (int ordinal = 0; options.ordinals.empty() && ordinal < count; ++ordinal)
     ordinals.push_back(ordinal);
   for (const int ordinal : ordinals)

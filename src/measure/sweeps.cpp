@@ -126,11 +126,10 @@ Sweep bandwidth_by_address(Rig& rig, double seconds) {
   std::list<DeviceMemory> regions;
   const size_t to_spare = rig.device().memory_bytes / 16;
   for (size_t free = rig.driver.memory().free; free >= bytes + to_spare; free -= bytes) {
-    constexpr int out_of_memory = 2;
     try {
       regions.emplace_back(rig.driver, bytes);
     } catch (const CudaCallError& error) {
-      if (error.status() != out_of_memory) throw;
+      if (error.status() != CudaCallError::out_of_memory) throw;
       break;
     }
     add_region(regions.back().address());

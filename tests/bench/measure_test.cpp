@@ -83,13 +83,25 @@ TEST_F(BenchIdle, EachGpuCopiesToTheNext) {
   EXPECT_EQ(runs[1]["measurements"][0]["verdict"], "skipped");
 }
 
+TEST_F(BenchIdle, AGpuThatIsNamedTwiceIsMeasuredOnce) {
+  EXPECT_EQ(idle_report("", "--device 0,0 --only memory-read").json["runs"].size(), 1);
+}
+
+TEST_F(BenchIdle, AGpuThatCannotStartIsFaulty) {
+  EXPECT_THAT(idle_report("IDLE_CONTEXT=214", "").message("failed-under-load"),
+              HasSubstr("error 214"));
+}
+
 TEST_F(BenchIdle, SaysInOneLineWhyItCannotMeasure) {
   const std::vector<std::array<std::string, 3>> cases{
       {"IDLE_GPUS=0", "", "error 100 (as arranged); `cuvet doctor` says why"},
       {"IDLE_FREE_MIB=9", "", "only 9.4 MB of its memory is free"},
+      {"IDLE_CONTEXT=2", "", "another program may hold"},
+      {"IDLE_CONTEXT=46", "", "another program may hold"},
       {"", "--device 3", "there is no GPU 3"},
       {"", "--only fp33", "no test matches 'fp33'"},
       {"", "--save no/such/folder.json", "no/such/folder.json"},
+      {"", "--burn nan", "--burn"},
       {"", "--seconds nan", "--seconds"}};
   for (const auto& [settings, flags, message] : cases) {
     const Ran ran = shell(fmt::format("LD_LIBRARY_PATH={} {} cuvet bench {}",
