@@ -12,6 +12,11 @@
 namespace cuvet {
 namespace {
 
+// The format has none, and casting a huge one to an integer is undefined.
+bool holds_float(const nlohmann::json& json) {
+  return json.is_structured() ? any_of(json, holds_float) : json.is_number_float();
+}
+
 // An object of the file. An absent key has its default value, and an Error names a bad one.
 class BaselineRow {
  public:
@@ -23,10 +28,11 @@ class BaselineRow {
   std::optional<T> find(const char* key) const {
     if (!json_.contains(key)) return std::nullopt;
     try {
-      return json_[key].template get<T>();
+      if (!holds_float(json_[key])) return json_[key].template get<T>();
     } catch (const nlohmann::json::exception&) {
-      throw Error("'{}' has a value of the wrong kind", key);
+      // Its text does not name the key.
     }
+    throw Error("'{}' has a value of the wrong kind", key);
   }
 
   template <class T>

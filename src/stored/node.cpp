@@ -49,9 +49,7 @@ SavedNode parse_node(std::string_view raw) {
   const auto texts = [&](const char* key) {
     return node_field<std::vector<std::string>>(json, key, "a list of text");
   };
-  if (text("kind") != node_kind) throw Error("it was not saved by `cuvet doctor --save`");
-  if (const auto version = node_field<double>(json, "version", "a number"); version != node_version)
-    throw Error("it is of version {}, and this cuvet reads version {}", version, node_version);
+  require_saved_by(json, "doctor", node_kind, node_version);
   return {text("distribution"),
           text("kernel"),
           text("driver"),

@@ -18,4 +18,14 @@ inline Json parse_stored_json(std::string_view raw) {
   return json;
 }
 
+// Refuses a file that `cuvet COMMAND --save` did not write, or wrote at another version.
+inline void require_saved_by(const Json& file, std::string_view command, std::string_view kind,
+                             int version) {
+  if (!file.is_object() || file.value("kind", Json()) != kind)
+    throw Error("it was not saved by `cuvet {} --save`", command);
+  if (const Json stated = file.value("version", Json()); stated != version)
+    throw Error("it is of version {}, and this cuvet reads version {}",
+                stated.is_number() ? stated.dump() : "unknown", version);
+}
+
 }  // namespace cuvet
