@@ -7,6 +7,7 @@
 #include "base/prose.h"
 #include "base/text.h"
 #include "report/printers.h"
+#include "report/tally.h"
 
 namespace cuvet {
 namespace {
@@ -93,10 +94,7 @@ std::string markdown_of(const Chart& chart) {
 }
 
 std::string markdown_heading(const Report& report) {
-  std::vector<std::string> counts;
-  for (const Severity severity : {Severity::error, Severity::warning, Severity::note})
-    if (const auto count = std::ranges::count(report.findings, severity, &Finding::severity))
-      counts.push_back(counted(count, to_string(severity)));
+  const auto counts = map_to(count_severities(report.findings), &SeverityCount::text);
   return fmt::format("### cuvet {}: {}\n\n", report.command,
                      counts.empty() ? "no findings" : listed(counts));
 }

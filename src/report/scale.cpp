@@ -112,6 +112,15 @@ double AxisScale::position(double value) const {
   return std::clamp((warp(value) - start_) / (end_ - start_), 0.0, 1.0);
 }
 
+std::vector<double> shares_of_longest(const Bars& chart) {
+  const auto lengths = map_to(chart.bars, [](const Bar& bar) {
+    return std::isfinite(bar.length) ? std::max(bar.length, 0.0) : 0.0;
+  });
+  double longest = 0;
+  for (const double length : lengths) longest = std::max(longest, length);
+  return map_to(lengths, [&](double length) { return length > 0 ? length / longest : 0.0; });
+}
+
 bool can_show(const Plot& plot, const Point& point) {
   return fits_axis(plot.x, point.x) && fits_axis(plot.y, point.y);
 }

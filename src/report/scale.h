@@ -47,6 +47,9 @@ struct PlotFrame {
 // None if the plot has no point that it can show.
 std::optional<PlotFrame> frame_of(const Plot& plot, int most_x_steps, int most_y_steps);
 
+// For each bar, from 0 to 1. A length that is negative or not finite gives 0.
+std::vector<double> shares_of_longest(const Bars& chart);
+
 // "1,500", "0.25" or "64 KiB", as the axis would have it.
 std::string axis_value_text(const Axis& axis, double value, int digits);
 

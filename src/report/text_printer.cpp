@@ -5,6 +5,7 @@
 #include "base/prose.h"
 #include "base/text.h"
 #include "report/printers.h"
+#include "report/tally.h"
 
 namespace cuvet {
 namespace {
@@ -118,12 +119,7 @@ class TextPrinter {
   }
 
   void add_tally(const std::vector<Finding>& findings) {
-    std::vector<std::string> counts;
-    for (const Severity severity : {Severity::error, Severity::warning, Severity::note}) {
-      const auto count = std::count_if(findings.begin(), findings.end(),
-                                       [&](const Finding& f) { return f.severity == severity; });
-      if (count > 0) counts.push_back(counted(count, to_string(severity)));
-    }
+    const auto counts = map_to(count_severities(findings), &SeverityCount::text);
     if (counts.empty()) return;
     start_block();
     add_line(0, listed(counts) + ". `cuvet explain RULE` says more about a rule.", Tone::faint);

@@ -56,6 +56,13 @@ TEST(Plot, DrawsLinesStepsAndDots) {
   expect_golden(all, "report/plots.txt");
 }
 
+TEST(Plot, BarsLineUpWhateverTheirLengthsAndLabels) {
+  const double endless = std::numeric_limits<double>::infinity();
+  EXPECT_THAT(draw_in_text(Bars{"", {{"\t", 2, "two"}, {"b", 1, "one"}, {"c", endless, "?"}}}),
+              ElementsAre("\\x09 |" + std::string(36, '#') + " two",
+                          "   b |" + std::string(18, '#') + " one", "   c | ?"));
+}
+
 TEST(Plot, FitsAnyNumbersInEightyColumns) {
   using Limits = std::numeric_limits<double>;
   const std::vector<double> values = {0,

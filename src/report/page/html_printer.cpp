@@ -4,13 +4,13 @@
 #include <nettle/base64.h>
 #include <nettle/sha2.h>
 
-#include <cmath>
-
 #include "base/embedded.h"
 #include "base/lists.h"
 #include "base/prose.h"
 #include "report/page/markup.h"
 #include "report/printers.h"
+#include "report/scale.h"
+#include "report/tally.h"
 
 namespace cuvet {
 
@@ -59,18 +59,13 @@ std::string html_of(const Plot& plot, bool wide = true) {
 }
 
 std::string html_of(const Bars& chart) {
-  const auto length_of = [](const Bar& bar) {
-    return std::isfinite(bar.length) ? std::max(bar.length, 0.0) : 0;
-  };
-  double longest = 0;
-  for (const Bar& bar : chart.bars) longest = std::max(longest, length_of(bar));
+  const std::vector<double> shares = shares_of_longest(chart);
   std::string rows;
-  for (const Bar& bar : chart.bars)
-    rows += fmt::format(R"(<dt>{}</dt><dd>{}<span>{}</span></dd>)", html_text(bar.label),
-                        length_of(bar) > 0 ? fmt::format(R"(<i style="--share:{:.4f}"></i>)",
-                                                         length_of(bar) / longest)
-                                           : "",
-                        html_text(bar.text));
+  for (size_t i = 0; i < shares.size(); ++i)
+    rows += fmt::format(
+        R"(<dt>{}</dt><dd>{}<span>{}</span></dd>)", html_text(chart.bars[i].label),
+        shares[i] > 0 ? fmt::format(R"(<i style="--share:{:.4f}"></i>)", shares[i]) : "",
+        html_text(chart.bars[i].text));
   return html_card("bars", chart.title, "<dl>" + rows + "</dl>", chart.caption);
 }
 
@@ -132,10 +127,9 @@ std::string html_of(const std::vector<Finding>& findings) {
 
 std::string html_tally(const std::vector<Finding>& findings) {
   std::string out;
-  for (const Severity severity : {Severity::error, Severity::warning, Severity::note})
-    if (const auto count = std::ranges::count(findings, severity, &Finding::severity))
-      out += fmt::format(R"(<a class="{}" href="#findings">{}</a>)", to_string(severity),
-                         counted(count, to_string(severity)));
+  for (const SeverityCount& count : count_severities(findings))
+    out += fmt::format(R"(<a class="{}" href="#findings">{}</a>)", to_string(count.severity),
+                       count.text);
   return out.empty() ? html_element("span", "no findings", "clean") : out;
 }
 
