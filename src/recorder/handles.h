@@ -17,7 +17,6 @@ struct Life {
   Entry<journal::Module> module;
   Entry<journal::Kernel> kernel;
   uintptr_t owner = 0;  // The module or library that takes it along when unloaded.
-  bool owns = false;
   bool is_portable = false;  // A CUkernel, which belongs to no context, and not a CUfunction.
   bool dead = false;
   journal::Site destroyed{};

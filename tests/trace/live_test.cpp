@@ -176,6 +176,13 @@ TEST_F(TraceLive, TheTimelineHasEachRunOnItsStream) {
   }));
 }
 
+TEST_F(TraceLive, TheTimelineIsWrittenThroughALink) {
+  must("touch real.json; ln -s real.json link.json");
+  run("--timeline link.json -- ./guest start work");
+  EXPECT_EQ(must("readlink link.json"), "real.json\n");
+  EXPECT_THAT(read("real.json"), HasSubstr("GPU 0 stream 7"));
+}
+
 TEST_F(TraceLive, ComparesTheMappedLibrariesWithTheLoaderModel) {
   const auto link_model = [&](const std::string& version) {
     must("V=" + version + R"(; mkdir -p old new; echo 'int blas;' > blas.c

@@ -85,6 +85,21 @@ TEST_F(TraceRecorded, RanksShareOneFindingAndAFloodIsCut) {
   EXPECT_EQ(trace_report(trace, catalog(), true).findings.size(), 31);
 }
 
+TEST_F(TraceRecorded, ALibrarysRetryDoesNotSoftenTheProgramsOwnFailure) {
+  Trace trace = recorded("memory");
+  trace.processes.push_back(trace.processes[0]);
+  trace.processes[0].failures[0].site.callers[0].file = "/lib/libc10_cuda.so";
+  EXPECT_THAT(labels_of(trace), ElementsAre("warning[out-of-memory]"));
+}
+
+TEST_F(TraceRecorded, ALaunchDoesNotHideAnUnrelatedFailureBeforeIt) {
+  const Trace trace{
+      .processes = {
+          {.failures = {{.site = {"cudaMemcpy"}, .code = 1},
+                        {.site = {"cudaLaunchKernel"}, .code = 1, .launch = TracedShape{}}}}}};
+  EXPECT_THAT(labels_of(trace), ElementsAre("error[call-failed]", "error[call-failed]"));
+}
+
 TEST_F(TraceRecorded, SampledTimesAreScaledToTheCountsAndMarked) {
   Trace trace{.processes = {{.kernels = {{"direct", {}, 1000}},
                              .work = {{"direct", 0, TracedShape{}, 100, 0, 200'000},
@@ -112,6 +127,10 @@ TEST_F(TraceRecorded, RefusesWhatItCannotRead) {
   EXPECT_THAT(refusal(std::string(100, '[')), HasSubstr("nested over the limit"));
   EXPECT_THAT(refusal(replace_all(text, R"("module":0)", R"("module":9)")), HasSubstr("'module'"));
   EXPECT_THAT(refusal(replace_all(text, R"("count":1)", R"("count":-1)")), HasSubstr("'count'"));
+  EXPECT_THAT(refusal(replace_all(text, R"("pid":1347)", R"("pid":18446744073709551615)")),
+              HasSubstr("'pid'"));
+  EXPECT_THAT(refusal(replace_all(text, R"("version":1)", R"("version":1,"signal":2147483647)")),
+              HasSubstr("'signal'"));
 }
 
 TEST_F(TraceRecorded, SurvivesSavingAndAnyChangeToItsNumbers) {

@@ -45,7 +45,8 @@ std::vector<TracedFailure> joined_with_lookups(const std::vector<TracedFailure>&
   std::vector<TracedFailure> joined;
   for (TracedFailure failure : failures) {
     if (failure.launch && failure.symbol.empty() && !joined.empty() && !joined.back().launch &&
-        joined.back().code == failure.code) {
+        joined.back().code == failure.code &&
+        (joined.back().module || !joined.back().symbol.empty())) {
       failure.symbol = joined.back().symbol;
       failure.module = joined.back().module;
       joined.pop_back();
@@ -65,13 +66,13 @@ class CallJudge {
     for (const TracedStaleUse& use : process_.stale_uses)
       if (auto finding = judge(use)) found.emplace_back(use.time, *std::move(finding));
     std::set<int> lasting;
-    std::set<std::pair<int, std::string>> refused;
+    std::set<std::string> refused;
     for (const TracedFailure& failure : joined_with_lookups(process_.failures)) {
       if (is_provoked(failure) || lasting.contains(failure.code)) continue;
       if (is_kernel_fault(failure.code) || is_after_fork(failure)) lasting.insert(failure.code);
       // A library without code for the GPU is one cause, however many of its kernels were wanted.
       if (failure.code == no_image && failure.module &&
-          !refused.emplace(failure.code, process_.modules[*failure.module].path).second)
+          !refused.insert(process_.modules[*failure.module].path).second)
         continue;
       found.emplace_back(failure.time, judge(failure));
     }

@@ -19,12 +19,16 @@ JournalFile::JournalFile(const File& file)
   }
   if (refs<journal::Process>().empty()) throw Error("nothing was written to it");
   process_ = get<journal::Process>(refs<journal::Process>()[0]);
+  // All journals' files are read in one pass, which damage to one journal must not stop.
+  for (const journal::Ref object : refs<journal::Object>()) path_of(object);
+  for (const journal::Ref stack : refs<journal::Stack>())
+    for (const journal::Place& frame : frames(stack)) get<journal::Object>(frame.object);
 }
 
 Bytes JournalFile::body(journal::Ref ref, journal::Kind kind) const {
-  const auto head = bytes_.read<journal::Head>(ref - sizeof(journal::Head));
-  if (head.kind != kind) throw Malformed(ref, "a record is of the wrong kind");
-  return bytes_.slice(ref, head.size);
+  if (!std::ranges::binary_search(refs_[static_cast<size_t>(kind)], ref))
+    throw Malformed(ref, "no record of the expected kind starts here");
+  return bytes_.slice(ref, bytes_.read<journal::Head>(ref - sizeof(journal::Head)).size);
 }
 
 std::string JournalFile::text(journal::Ref ref) const {

@@ -12,6 +12,7 @@ namespace cuvet {
 
 class JournalFile {
  public:
+  // Throws an Error if the chain of records, an object or a stack is damaged.
   explicit JournalFile(const File& file);
 
   // In the order of their making.

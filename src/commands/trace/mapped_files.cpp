@@ -29,19 +29,52 @@ std::string_view library_name(const Binary& binary) {
   return soname.empty() ? file_name(binary.path) : soname;
 }
 
+bool can_be_mapped(const Binary& binary) {
+  const Format format = binary.contents.format;
+  return format == Format::executable || format == Format::shared_library;
+}
+
+// A journal can name anything, and merely opening a device may act on it.
+bool is_file_on_disk(const std::string& path) {
+  return path.starts_with('/') && DiskTree().is_file(path);
+}
+
+// The indexes of the modules that lie at any of the addresses.
+std::vector<uint32_t> modules_at(const Binary& file, const std::set<uint64_t>& addresses) {
+  if (addresses.empty()) return {};
+  const std::vector<const Fatbin*> modules = registered_modules(file.contents);
+  std::set<uint64_t> offsets;
+  try {
+    const Elf elf(file.open());
+    for (const uint64_t address : addresses)
+      for (const Elf64_Phdr& segment : elf.segments())
+        if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
+          offsets.insert(address - segment.p_vaddr + segment.p_offset);
+  } catch (const Error&) {
+    // It may have been any of them, and `slim --used` empties what is not listed.
+    for (const Fatbin* module : modules) offsets.insert(module->offset);
+  }
+  std::vector<uint32_t> indexes;
+  for (uint32_t i = 0; i < modules.size(); ++i)
+    if (const auto at = offsets.lower_bound(modules[i]->offset);
+        at != offsets.end() && *at - modules[i]->offset < modules[i]->size)
+      indexes.push_back(i);
+  return indexes;
+}
+
 }  // namespace
 
 MappedFiles::MappedFiles(const std::vector<const JournalFile*>& journals, const Catalog& catalog)
     : catalog_(catalog) {
-  const auto tree = std::make_shared<DiskTree>();
-  Input input{.tree = tree};
+  Input input{.tree = std::make_shared<DiskTree>()};
+  std::set<std::string> paths;
   for (const JournalFile* journal : journals)
     for (const journal::Ref object : journal->refs<journal::Object>())
-      paths_.insert(journal->path_of(object));
+      paths.insert(journal->path_of(object));
   // The driver's libraries hold GPU code of their own, which is nobody's business.
-  for (const std::string& path : paths_)
+  for (const std::string& path : paths)
     if (!catalog.software().is("driver_library", file_name(path)) &&
-        !file_name(path).starts_with("libcuda.so") && tree->is_file(path))
+        !file_name(path).starts_with("libcuda.so") && is_file_on_disk(path))
       input.roots.push_back({path, path, path});
   inventory_ = std::make_unique<Inventory>(std::move(input), ScanOptions{});
   name_callers(journals);
@@ -59,6 +92,7 @@ void MappedFiles::name_callers(const std::vector<const JournalFile*>& journals) 
       for (const journal::Place& frame : journal->frames(stack))
         calls[journal->path_of(frame.object)].insert(frame.address - 1);
   for (const auto& [path, addresses] : calls) {
+    if (!is_file_on_disk(path)) continue;
     try {
       names_[path] = name_code(Elf(File::open(path)), addresses, most_debug_info_for_lines);
     } catch (const Error&) {
@@ -107,18 +141,10 @@ std::vector<TracedFile> MappedFiles::files() const {
                       .modules = static_cast<uint32_t>(modules.size()),
                       .toolkit = toolkit_of(*file, catalog_).value_or(Version{}),
                       .slim_record = contents.slimmed ? to_string(*contents.slimmed) : ""};
-    std::set<uint64_t> offsets;
-    const Elf elf(file->open());
+    std::set<uint64_t> addresses;
     for (const std::string& name : file->names)
-      if (const auto* addresses = lookup(used_, name))
-        for (const uint64_t address : *addresses)
-          for (const Elf64_Phdr& segment : elf.segments())
-            if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
-              offsets.insert(address - segment.p_vaddr + segment.p_offset);
-    for (uint32_t i = 0; i < modules.size(); ++i)
-      if (const auto at = offsets.lower_bound(modules[i]->offset);
-          at != offsets.end() && *at - modules[i]->offset < modules[i]->size)
-        traced.used.push_back(i);
+      if (const auto* used = lookup(used_, name)) addresses.insert(used->begin(), used->end());
+    traced.used = modules_at(*file, addresses);
     files.push_back(std::move(traced));
   }
   return files;
@@ -138,7 +164,8 @@ std::vector<TracedLibrary> MappedFiles::libraries(const JournalFile& journal,
   std::vector<const Binary*> mapped;
   for (const journal::Ref object : journal.refs<journal::Object>())
     if (const std::string path = journal.path_of(object); inventory_->input().contains(path))
-      if (const Binary* file = binary(path)) mapped.push_back(file);
+      if (const Binary* file = binary(path); file != nullptr && can_be_mapped(*file))
+        mapped.push_back(file);
 
   std::map<std::string, Candidate, std::less<>> predicted;
   for (const Binary* file : mapped) {

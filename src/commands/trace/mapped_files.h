@@ -35,7 +35,6 @@ class MappedFiles {
 
   const Catalog& catalog_;
   std::unique_ptr<Inventory> inventory_;
-  std::set<std::string> paths_;
   std::map<std::string, std::map<uint64_t, CodeName>> names_;
   std::map<std::string, std::set<uint64_t>> used_;
 };

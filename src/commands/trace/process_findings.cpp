@@ -20,6 +20,8 @@ void find_gap(const TracedProcess& process, std::vector<Finding>& findings) {
   if (!process.program.empty()) finding.paths = {process.program};
   if (contains(process.problem, "already"))
     finding.fix = "run it without its profiler";
+  else if (contains(process.problem, "driver is older"))
+    finding.fix = "use a driver for CUDA 12 or later";
   else if (contains(process.problem, "CUPTI"))
     finding.fix =
         "name a libcupti.so that suits the driver with --cupti; the toolkit has one, "

@@ -1,6 +1,8 @@
 #include "commands/trace/timeline.h"
 
+#include <filesystem>
 #include <map>
+#include <optional>
 
 #include "base/lists.h"
 #include "base/output.h"
@@ -14,7 +16,14 @@ namespace {
 
 class TimelineWriter {
  public:
-  TimelineWriter(const std::string& path, uint64_t start) : out_(path), start_(start) {}
+  TimelineWriter(const std::string& path, uint64_t start) : path_(path), start_(start) {
+    // A timeline can be large, so it is written in pieces. But that would replace a link, a pipe
+    // or a device rather than write through it.
+    std::error_code ignored;
+    const auto status = std::filesystem::symlink_status(path, ignored);
+    if (!std::filesystem::exists(status) || std::filesystem::is_regular_file(status))
+      out_.emplace(path);
+  }
 
   void add(const JournalFile& journal) {
     pid_ = journal.process().pid;
@@ -43,8 +52,10 @@ class TimelineWriter {
   }
 
   void finish() {
-    out_.write(text_ + "\n]}\n");
-    out_.commit();
+    text_ += "\n]}\n";
+    if (!out_) return write_file(path_, text_);
+    out_->write(text_);
+    out_->commit();
   }
 
  private:
@@ -84,10 +95,11 @@ class TimelineWriter {
 
   void add_event(const std::string& event) {
     text_.append(std::exchange(separator_, ",\n")).append(event);
-    if (text_.size() > mib) out_.write(std::exchange(text_, {}));
+    if (out_ && text_.size() > mib) out_->write(std::exchange(text_, {}));
   }
 
-  AtomicFile out_;
+  std::string path_;
+  std::optional<AtomicFile> out_;
   uint64_t start_;
   std::string text_ = R"({"displayTimeUnit":"ns","traceEvents":[)";
   const char* separator_ = "\n";

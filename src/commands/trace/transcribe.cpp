@@ -24,6 +24,11 @@ std::string handle_name(journal::Handle handle) {
   return std::string(names[index]);
 }
 
+// Nothing but an architecture that can be read back may go into a saved trace.
+Arch arch_if_sound(int64_t sm, Arch::Variant variant = Arch::Variant::plain) {
+  return sm >= 10 && sm <= 999 ? Arch{static_cast<int>(sm), variant} : Arch{};
+}
+
 // An outline has a fatbin's headers without the payloads, or the start of a cubin or of PTX.
 std::vector<Image> images_in_outline(const Bytes& outline) {
   if (outline.starts_with(elf_magic)) {
@@ -48,10 +53,13 @@ TracedShape shape_of_launch(const journal::Shape& shape, uint32_t static_shared,
 
 // The driver keeps each entry of its cache in two levels of folders with names of one digit.
 uint64_t size_of_cache(const std::string& folder, int levels = 2) {
+  std::error_code error;  // The command may have removed our working folder.
+  const std::string absolute = std::filesystem::absolute(folder, error);
+  if (error) return 0;
   const DiskTree disk;
   uint64_t size = 0;
-  for (const std::string& name : disk.names_in(std::filesystem::absolute(folder).string())) {
-    const std::string path = std::filesystem::absolute(join_path(folder, name)).string();
+  for (const std::string& name : disk.names_in(absolute)) {
+    const std::string path = join_path(absolute, name);
     if (levels > 0)
       size += name.size() == 1 ? size_of_cache(path, levels - 1) : 0;
     else if (const auto entry = disk.resolve(path))
@@ -85,7 +93,8 @@ class Transcriber {
     for (const auto& each : journal_.all<journal::Failure>())
       if (each.symbol != 0) stubs_.insert(short_name(journal_.text(each.symbol)));
     for (const auto& device : journal_.all<journal::Device>())
-      process.gpus.push_back({journal_.text(device.name), Arch{device.major * 10 + device.minor},
+      process.gpus.push_back({journal_.text(device.name),
+                              arch_if_sound(int64_t{device.major} * 10 + device.minor),
                               static_cast<uint32_t>(device.multiprocessors)});
     if (!process.forked) process.libraries = files_.libraries(journal_, process.environment());
     for (const Ref ref : journal_.refs<journal::Module>())
@@ -161,6 +170,8 @@ class Transcriber {
     if (is_new) {
       const auto module = journal_.get<journal::Module>(ref);
       process.modules.push_back({path_of(module), images_of(module), module.uses > 0});
+      for (Image& image : process.modules.back().images)
+        image.arch = arch_if_sound(image.arch.sm, image.arch.variant);
       if (module.uses > 0) files_.mark_used(path_of(module), module.place.address);
     }
     return entry->second;

@@ -60,7 +60,10 @@ std::vector<Finding> merge_repeats(std::vector<Finding> findings) {
       merged.push_back(std::move(finding));
       continue;
     }
-    for (const std::string& path : finding.paths) add_once(merged[entry->second].paths, path);
+    Finding& kept = merged[entry->second];
+    if (finding.severity > kept.severity) std::swap(kept, finding);
+    for (const std::string& path : finding.paths) add_once(kept.paths, path);
+    for (const std::string& target : finding.targets) add_once(kept.targets, target);
   }
   return merged;
 }
