@@ -31,6 +31,8 @@ const std::vector<Use> uses{
     {"doctor $IN", "kern.log"},
     {"doctor $IN", "node.json"},
     {"summarize $IN", "frames.csv"},
+    {"trace --from $IN", "trace.json"},
+    {"bench $IN", "bench.json"},
     {"check $IN", "net.onnx"},
     {"gpus h100 --data $IN", "data.toml"},
     {"frameworks --config $IN", "settings.toml"},
@@ -57,7 +59,8 @@ class Faults : public Sandbox {
     must(fmt::format(R"(mkdir cuda; gcc -shared -xc /dev/null -o cuda/libcudart.so.13
                         gcc -shared {0} -o lib.so -Wl,--no-as-needed,-rpath,$PWD/cuda -Lcuda -l:libcudart.so.13
                         zip -qr k.whl lib.so k-1.dist-info
-                        cp {1}/fixtures/doctor/node-v1.json node.json; cp {1}/diff/baseline-v1.json baseline.json)",
+                        cp {1}/fixtures/doctor/node-v1.json node.json; cp {1}/diff/baseline-v1.json baseline.json
+                        cp {1}/fixtures/trace/v1/healthy.json trace.json; cp {1}/fixtures/bench/h200-v1.json bench.json)",
                      fixture("slim/first.o"), CUVET_SOURCE "/tests"));
   }
 
@@ -165,6 +168,26 @@ TEST_F(Faults, WatchStopsWhenItsLogCannotBeWritten) {
   const Use to_output{"watch --interval 0.01 --jsonl -"};
   expect_blame(attempt(to_output, gpus + "; exec >/dev/full"), "cannot write", "No space left");
   EXPECT_EQ(attempt(to_output, gpus + "; exec > >(:); wait $!").exit_code, 0);  // As for `| head`.
+}
+
+TEST_F(Faults, TraceNamesWhatItCannotWriteAfterTheRun) {
+  const Ran lost = attempt({"trace -o $OUT -- rmdir out"}, ":");
+  EXPECT_EQ(lost.exit_code, 2);
+  EXPECT_THAT(lost.out, HasSubstr("cannot write out/result: No such file"));
+  for (const std::string flag : {"--save", "--timeline"}) {
+    const Ran run = attempt({fmt::format("trace {} $OUT -- rmdir out", flag)}, ":");
+    EXPECT_EQ(run.exit_code, 0);  // The command's own.
+    EXPECT_THAT(run.out, HasSubstr("error[trace-incomplete] out/result"));
+  }
+}
+
+TEST_F(Faults, TraceRefusesAFileThatItCouldNotReplace) {
+  const auto wrapper = without_privilege();
+  if (!wrapper) GTEST_SKIP() << "root cannot give up its rights here";
+  const Ran run = attempt({"trace -o $OUT -- touch ran"}, "touch $OUT; chmod 555 out", *wrapper);
+  must("chmod 755 out");
+  expect_blame(run, "out/result", "Permission denied");
+  EXPECT_EQ(shell("test -e ran").exit_code, 1);
 }
 
 // The cut is reported, unless it came too late to matter or before the reading began in earnest.
