@@ -1,5 +1,7 @@
 #include "stored/bench_run.h"
 
+#include <cmath>
+
 #include "base/file.h"
 #include "base/lists.h"
 #include "stored/key_lists.h"
@@ -12,6 +14,7 @@ namespace bench_file {
 constexpr std::string_view kind = "cuvet-bench";
 constexpr int version = 1;
 constexpr uint64_t largest = 64 * mib;
+constexpr double least_number = 1e-15;
 
 using key_lists::A;
 
@@ -21,14 +24,26 @@ concept Number = std::is_arithmetic_v<T> && !A<T, bool>;
 struct Layout {
   static constexpr bool omits_defaults = false;
 
-  static Json write(A<double> auto number) { return std::stod(fmt::format("{:.6g}", number)); }
+  // Equal samples can leave a noise that is only a rounding error.
+  static Json write(A<double> auto number) {
+    return std::abs(number) < least_number ? 0.0 : std::stod(fmt::format("{:.6g}", number));
+  }
+
+  // A GPU that failed to start may not have told its architecture.
+  static void read(const Json& json, std::string_view key, Arch& arch) {
+    const std::string text = json.is_string() ? json.get<std::string>() : "";
+    const auto parsed = Arch::parse(text);
+    key_lists::expect(parsed || text == to_string(Arch{}), key, "an architecture");
+    arch = parsed.value_or(Arch{});
+  }
 
   // Within these bounds, the sums that judge a run stay finite.
   template <Number T>
   static void read(const Json& json, std::string_view key, T& value) {
     const double number = json.is_number() ? json.get<double>() : -1;
-    key_lists::expect(number == 0 || (number >= 1e-15 && number <= (sizeof(T) < 8 ? 1e6 : 1e15)),
-                      key, "a number in range");
+    key_lists::expect(
+        number == 0 || (number >= least_number && number <= (sizeof(T) < 8 ? 1e6 : 1e15)), key,
+        "a number in range");
     value = static_cast<T>(number);
   }
 

@@ -156,6 +156,20 @@ TEST_F(BenchVerdicts, FilesOpenAsPeopleSaveThemOrNameTheCause) {
   EXPECT_THAT(cuvet("bench other.json").err, HasSubstr("not saved by"));
 }
 
+TEST_F(BenchVerdicts, OpensTheRunOfAGpuThatDidNotStart) {
+  const BenchRun failed{.device = {.name = "GPU 1", .ordinal = 1}, .failure = "it did not start"};
+  write("both.json", bench_file_text({run, failed}));
+  EXPECT_EQ(read_bench_file(path("both.json"))[1].device.arch.sm, 0);
+  const auto runs = report("bench both.json").json["runs"];
+  EXPECT_EQ(runs[0]["verdict"], "ok");
+  EXPECT_EQ(runs[1]["verdict"], "faulty");
+}
+
+TEST_F(BenchVerdicts, SavesARoundingErrorAsNoNoise) {
+  run.measurements[0].noise = 1.3e-16;
+  EXPECT_EQ(parse_bench_file(bench_file_text({run}))[0].measurements[0].noise, 0.0);
+}
+
 TEST_F(BenchVerdicts, AFasterResultNeverGetsAWorseVerdict) {
   for_all(200, [&](Dice& dice) {
     BenchRun one{.device = run.device, .measurements = {dice.pick(run.measurements)}};
