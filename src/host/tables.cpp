@@ -72,14 +72,10 @@ std::vector<TomlRow> table_rows(std::string_view file, std::string_view key) {
   return {};
 }
 
-const Xid* find_xid(int code) {
-  static const auto embedded = read_xids(table_rows("xids.toml", "xid"));
-  return lookup(embedded, code);
-}
-
 std::optional<Xid> find_xid(const Catalog& catalog, int code) {
+  static const auto embedded = read_xids(table_rows("xids.toml", "xid"));
   const auto added = read_xids(catalog.overlay_rows("xid"));
-  const Xid* xid = added.contains(code) ? &added.at(code) : find_xid(code);
+  const Xid* xid = added.contains(code) ? &added.at(code) : lookup(embedded, code);
   return xid != nullptr ? std::optional(*xid) : std::nullopt;
 }
 

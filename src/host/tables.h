@@ -22,7 +22,6 @@ struct Xid {
   bool notice = false;  // Alone, it is no fault.
 };
 
-const Xid* find_xid(int code);  // In the embedded table alone.
 std::optional<Xid> find_xid(const Catalog& catalog, int code);
 
 // What a PCI device id tells about a GPU without any driver.

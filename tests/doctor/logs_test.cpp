@@ -185,6 +185,15 @@ TEST_F(DoctorLogs, AnEarlierBootIsHistory) {
   EXPECT_EQ(run.exit_code, 0);
 }
 
+TEST_F(DoctorLogs, AHugeLinkWidthDoesNotOverflow) {
+  host::Timeline timeline;
+  timeline.observe_gpu("#0", host::Sign::utilization, "busy", "100");
+  timeline.observe_gpu("#0", host::Sign::link_width, "lanes", "-2147483640", "16");
+  const host::Diagnosis diagnosis = host::diagnose(std::move(timeline).finish(), catalog());
+  ASSERT_EQ(diagnosis.findings.size(), 1U);
+  EXPECT_THAT(diagnosis.findings[0].message, HasSubstr("slower than it can be"));
+}
+
 TEST_F(DoctorLogs, FixesFitTheDistribution) {
   write("log", "NVRM: GPU 0000:65:00.0 is already bound to nouveau.\n");
   EXPECT_THAT(report("doctor log --distribution rhel").fix("nouveau-bound"),

@@ -55,7 +55,7 @@ std::vector<HostGpu> list_host_gpus(const host::Facts& facts, const Catalog& cat
       gpu.arch = chip->gpu.arch;
     }
     if (const Clue* name = facts.latest(Sign::gpu_name, address)) {
-      if (const auto sm = parse_number<int>(name->detail)) gpu.arch = Arch{*sm};
+      if (const auto arch = Arch::parse(name->detail)) gpu.arch = arch;
       // The table's name, where it has one, so that a node is the same with and without NVML.
       if (!gpu.arch)
         gpu.name = name->value;

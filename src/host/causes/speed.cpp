@@ -39,7 +39,7 @@ void check_link(Inquiry& inquiry) {
       // Grace reaches its GPU over NVLink, beside a PCIe link of one lane.
       const auto chip = inquiry.chip(link->gpu);
       if (chip && (chip->gpu.name.starts_with("GH") || chip->gpu.name.starts_with("GB"))) continue;
-      (link->sign == Sign::link_width && link->number() * 2 == most ? doubts : faults)
+      (link->sign == Sign::link_width && int64_t{2} * link->number() == most ? doubts : faults)
           .push_back(link);
     }
   }

@@ -46,17 +46,18 @@ void check_power(Inquiry& inquiry) {
 
 void check_firmware(Inquiry& inquiry) {
   const Facts& facts = inquiry.facts;
+  const Clues inits = inquiry.standing(Sign::init_failed);
+  const bool matters =
+      facts.value(Sign::module_flavour) != "proprietary" || !inquiry.symptoms().empty();
   // The proprietary module falls back on running without it, and an initramfs may lack a file
   // that is there a moment later. So something must also fail.
   const Clues missing = filtered(facts.all(Sign::firmware_missing), [&](const Clue* clue) {
-    const bool failed = any_of(inquiry.standing(Sign::init_failed),
-                               [&](const Clue* init) { return init->shares_gpu(*clue); });
-    if (failed) return true;
+    if (any_on_gpu(inits, *clue)) return true;
     if (facts.follows(Sign::gpu_works, *clue) || facts.follows(Sign::gpu_started, *clue))
       return false;
     // An upgrade takes away the old version's files while the old module still runs.
     if (clue->detail == "files") return facts.has(Sign::versions_agree);
-    return facts.value(Sign::module_flavour) != "proprietary" || !inquiry.symptoms().empty();
+    return matters;
   });
   const Clues faults = missing + failed_inits(inquiry, &Clue::value, "0x61");
   if (faults.empty()) return;

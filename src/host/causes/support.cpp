@@ -59,7 +59,7 @@ void check_too_new(Inquiry& inquiry) {
     constexpr int product_span = 45;
     const auto chip = inquiry.chip(clue->gpu);
     const bool long_supported =
-        chip && branch && *branch > chip->first_driver.value_or(0) + product_span;
+        chip && branch && *branch - product_span > chip->first_driver.value_or(0);
     if (!long_supported && !inquiry.explains(*clue)) faults.insert(faults.begin(), clue);
   }
   if (faults.empty()) return;
