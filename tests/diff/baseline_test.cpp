@@ -46,9 +46,30 @@ TEST_F(Diff, RefusesBadInputByName) {
   EXPECT_THAT(refusal("text"), HasSubstr("nothing to compare"));
   EXPECT_THAT(refusal(read("old/libapi.so").substr(0, 2000)), HasSubstr("damaged"));
 
+  write("cut.debug", read("old/libapi.so").substr(0, 2000));
+  EXPECT_THAT(cuvet("diff cut.debug new/libapi.so").err, testing::StartsWith("cuvet: cut.debug: "));
+
   const std::string library = read("new/libapi.so");
   EXPECT_EQ(cuvet("diff old/libapi.so --save new/libapi.so").exit_code, 2);
   EXPECT_EQ(read("new/libapi.so"), library);
+}
+
+TEST_F(Diff, StopsAtTypesThatPairEachWithEach) {
+  for (const int length : {400, 401}) {
+    std::string types;
+    for (int i = 0; i < length; ++i)
+      types += fmt::format(R"({}{{"id":"T{}","name":"T","kind":"record","size":8,)"
+                           R"("members":[{{"name":"next","type":"T{}"}}]}})",
+                           i == 0 ? "" : ",", i, (i + 1) % length);
+    write(fmt::format("{}.json", length),
+          fmt::format(R"({{"kind":"cuvet-baseline","version":1,"libraries":[{{"name":"libapi.so",)"
+                      R"("format":"shared library","types_from":"DWARF",)"
+                      R"("exports":[{{"name":"ring","type":"T0"}}],"types":[{}]}}]}})",
+                      types));
+  }
+  const Reported got = report("diff 400.json 401.json");
+  EXPECT_THAT(got.findings(), ElementsAre("warning[not-compared]"));
+  EXPECT_THAT(got.message("not-compared"), HasSubstr("over 112,848 pairs"));
 }
 
 TEST_F(Diff, AcceptsTheChangesInItsSettings) {

@@ -1,5 +1,6 @@
 #include "commands/diff/compare_host.h"
 
+#include <map>
 #include <set>
 
 #include "base/lists.h"
@@ -39,7 +40,7 @@ class HostComparer {
     compare_names();
     compare_needs();
     compare_string_abi();
-    for (const std::string& version : before_.versions) compare_version(version);
+    compare_versions();
 
     std::vector<const Export*> gone;
     for (const Export& symbol : before_.exports) {
@@ -53,6 +54,8 @@ class HostComparer {
   }
 
  private:
+  using Names = std::set<std::string_view>;
+
   void compare_names() {
     if (!before_.machine.empty() && !after_.machine.empty() && before_.machine != after_.machine)
       changes_.push_back({&rule::machine_changed, before_.machine, "now " + after_.machine});
@@ -72,14 +75,16 @@ class HostComparer {
   }
 
   void compare_needs() {
+    const Names old_needs(before_.needed.begin(), before_.needed.end());
+    const Names new_needs(after_.needed.begin(), after_.needed.end());
     for (const std::string& name : after_.needed) {
-      if (has(before_.needed, name)) continue;
+      if (old_needs.contains(name)) continue;
       const bool provided = comes_with_glibc(name) || in_release(name) != nullptr;
       changes_.push_back({&rule::needed_changed, name, "now needed",
                           provided ? Severity::note : Severity::warning});
     }
     for (const std::string& name : before_.needed)
-      if (!has(after_.needed, name))
+      if (!new_needs.contains(name))
         changes_.push_back({&rule::needed_changed, name, "no longer needed", Severity::note});
 
     // CentOS 7 has these, and so does every system that CUDA 11 or later runs on.
@@ -108,12 +113,14 @@ class HostComparer {
                         visible ? Severity::error : Severity::note});
   }
 
-  void compare_version(const std::string& version) {
-    if (has(after_.versions, version)) return;
-    const auto count = std::ranges::count(before_.exports, version, &Export::version);
-    if (count > 0)
-      changes_.push_back({&rule::symbol_version_changed, version,
-                          fmt::format("gone; it had {}", counted(count, "symbol"))});
+  void compare_versions() {
+    std::map<std::string_view, size_t> lost;
+    for (const Export& symbol : before_.exports)
+      if (!new_versions_.contains(symbol.version)) ++lost[symbol.version];
+    for (const std::string& version : before_.versions)
+      if (const size_t* count = lookup(lost, std::string_view(version)))
+        changes_.push_back({&rule::symbol_version_changed, version,
+                            fmt::format("gone; it had {}", counted(*count, "symbol"))});
   }
 
   // What the loader binds an old program to, or failing that, what a rebuilt one would get.
@@ -126,7 +133,7 @@ class HostComparer {
     if (symbol.version.empty() && !after_.versions.empty())
       if (const Export* oldest = in_version(after_.versions[0])) return oldest;
     const Export* usual = first_where(all, [](const Export& e) { return !e.hidden_version; });
-    if (usual != nullptr && !usual->version.empty() && has(after_.versions, symbol.version))
+    if (usual != nullptr && !usual->version.empty() && new_versions_.contains(symbol.version))
       changes_.push_back({&rule::symbol_version_changed, symbol.name,
                           fmt::format("was in {}, is in {}", symbol.version, usual->version)});
     return usual;
@@ -143,7 +150,7 @@ class HostComparer {
     const auto serves = [&](const Export& e) {
       return e.version == symbol.version ||
              (!e.hidden_version &&
-              (symbol.version.empty() || !has(after_.versions, symbol.version)));
+              (symbol.version.empty() || !new_versions_.contains(symbol.version)));
     };
     return any_of(dependencies_, [&](const Interface* library) {
       const std::span<const Export> all = exports_named(*library, symbol.name);
@@ -206,6 +213,7 @@ class HostComparer {
   const Interface& after_;
   std::span<const Interface* const> release_;
   Changes& changes_;
+  Names new_versions_ = Names(after_.versions.begin(), after_.versions.end());
   std::vector<const Interface*> dependencies_;
   std::vector<SymbolPair> pairs_;
   std::set<const Export*> kept_;

@@ -32,6 +32,16 @@ bool are_one_library(const std::vector<Library*>& libraries) {
          });
 }
 
+bool hold_same_bytes(const File& one, const File& other) {
+  Buffer buffers[2];
+  constexpr uint64_t step = 256 * kib;
+  for (uint64_t at = 0; at < one.size(); at += step)
+    if (one.read_up_to(at, step, buffers[0]).view() !=
+        other.read_up_to(at, step, buffers[1]).view())
+      return false;
+  return true;
+}
+
 using PairingKey = std::string (*)(const Interface&);
 
 constexpr PairingKey pairing_keys[] = {
@@ -78,15 +88,11 @@ bool are_identical(const LibraryPair& pair) {
   if (!is_file(pair.before) || !is_file(pair.after) ||
       pair.before->binary->size != pair.after->binary->size)
     return false;
-  const File one = pair.before->binary->open();
-  const File other = pair.after->binary->open();
-  Buffer buffers[2];
-  constexpr uint64_t step = 256 * kib;
-  for (uint64_t at = 0; at < one.size(); at += step)
-    if (one.read_up_to(at, step, buffers[0]).view() !=
-        other.read_up_to(at, step, buffers[1]).view())
-      return false;
-  return true;
+  try {
+    return hold_same_bytes(pair.before->binary->open(), pair.after->binary->open());
+  } catch (const Error&) {
+    return false;  // The comparison meets the fault again, and knows whose it is.
+  }
 }
 
 }  // namespace cuvet

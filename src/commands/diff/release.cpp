@@ -88,8 +88,8 @@ Release::Release(const std::string& label, Inventories inventories)
     throw Error("{}: there is nothing to compare: no ELF file, fatbin, cubin, PTX or baseline",
                 label);
   if (all_of(libraries_, [](const Library& l) { return l.problem.has_value(); })) {
-    const Finding first = problems().at(0);
-    throw Error("{}: {}", first.paths.at(0), first.message);
+    const std::string& path = libraries_[0].interface.path;
+    throw Error("{}: {}", path, problem_finding(path, *libraries_[0].problem).message);
   }
 }
 

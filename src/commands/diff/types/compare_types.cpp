@@ -54,6 +54,11 @@ class TypeComparer {
     walk(sure_);
     in_doubt_ = true;
     walk(doubtful_);
+    if (fits_.size() >= most_pairs())
+      changes_.push_back(
+          {&rule::not_compared, "some types",
+           fmt::format("old and new ones make over {} pairs", with_commas(most_pairs())),
+           Severity::warning});
     return std::move(tally_);
   }
 
@@ -80,8 +85,11 @@ class TypeComparer {
     return fmt::format("{} to {}", spell(olds_, before), spell(news_, after));
   }
 
+  // A type has about one counterpart, but two cycles of unlike lengths pair each with each.
+  size_t most_pairs() const { return 100'000 + 16 * (olds_.size() + news_.size()); }
+
   Match fit(TypeId before, TypeId after, const Way& way, int depth) {
-    if (depth > deepest_type) return Match::same;
+    if (depth > deepest_type || fits_.size() >= most_pairs()) return Match::same;
     const auto [known, is_new] = fits_.try_emplace({before, after}, Match::same);
     if (is_new) known->second = fit_anew(before, after, way, depth + 1);
     return known->second;

@@ -42,6 +42,8 @@ Change compare_virtuals(const TypePair& pair) {
     return name.substr(std::min(name.find('('), name.size()));
   };
 
+  std::set<const VirtualFunction*> own;
+  for (const VirtualFunction& function : pair.after.virtuals) own.insert(&function);
   std::set<const VirtualFunction*> renamed;
   for (const VirtualFunction& old : pair.before.virtuals) {
     const auto* now = lookup(after.by_name, std::string_view(old.name));
@@ -58,9 +60,8 @@ Change compare_virtuals(const TypePair& pair) {
     if ((*now)->slot != old.slot)
       found.add(Severity::error, "{}: slot {} to {}", old.name, old.slot, (*now)->slot);
     // An inherited one differs in its `this`, and is compared in its own class.
-    const bool own =
-        any_of(pair.after.virtuals, [&](const VirtualFunction& f) { return &f == *now; });
-    if (const Match fit = own ? pair.fit(old.type, (*now)->type, old.name) : Match::same;
+    if (const Match fit =
+            own.contains(*now) ? pair.fit(old.type, (*now)->type, old.name) : Match::same;
         fit != Match::same)
       found.add(severity_of(fit), "{}: {} to {}", old.name, spell(pair.old_types, old.type),
                 spell(pair.new_types, (*now)->type));
