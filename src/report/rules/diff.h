@@ -135,7 +135,8 @@ inline constexpr Rule leaked_exports{
 inline constexpr Rule gpu_lost{"gpu-lost", Severity::error,
                                "A GPU that ran the old release does not run the new.",
                                "`check` gave it `runs` or `jit`, and now gives it `degraded` or "
-                               "`fails`, or finds no GPU code.",
+                               "`fails`, or finds no GPU code. A step from `degraded` to `fails` "
+                               "counts too.",
                                "Build for that architecture again, or leave it out with `--gpu`."};
 
 inline constexpr Rule gpu_now_jit{
