@@ -45,11 +45,19 @@ std::vector<std::string> configurable_flags(const Command& command) {
   return names;
 }
 
+// A key at the top may be another command's, and mean something else here: `from`, `interval`.
+bool takes_setting(const Command& command, const std::string& key) {
+  const CLI::Option* option = command.flags->get_option_no_throw("--" + key);
+  if (option == nullptr || !option->get_configurable()) return false;
+  // Ignored rules add up. Any other setting gives way to its flag, and to one that excludes it.
+  const auto is_set = [](const CLI::Option* one) { return one->count() > 0; };
+  return key == "ignore" || (!is_set(option) && !any_of(option->get_excludes(), is_set));
+}
+
 void apply_table(const Config& config, const TomlRow& table, const Command& command) {
-  for (const std::string& key : table.keys()) {
-    CLI::Option* option = command.flags->get_option_no_throw("--" + key);
-    // Ignored rules add up; any other flag on the command line replaces the setting.
-    if (option == nullptr || (option->count() > 0 && key != "ignore")) continue;
+  const auto is_taken = [&](const std::string& key) { return takes_setting(command, key); };
+  for (const std::string& key : filtered(table.keys(), is_taken)) {
+    CLI::Option* option = command.flags->get_option("--" + key);
     const bool is_file = option->get_type_name() == "FILE";
     try {
       for (const std::string& value : table.list<std::string>(key))

@@ -94,8 +94,12 @@ Report run_model_diff(const DiffFlags& flags) {
 void refuse_to_replace_other_files(const DiffFlags& flags) {
   const auto start_of = [](const std::string& path) -> std::string {
     if (std::error_code error; !std::filesystem::is_regular_file(path, error)) return "";
-    Buffer buffer;
-    return std::string(File::open(path).read_up_to(0, 4 * kib, buffer).view());
+    try {
+      Buffer buffer;
+      return std::string(File::open(path).read_up_to(0, 4 * kib, buffer).view());
+    } catch (const Error& error) {
+      throw Error("{}: {}", path, error.what());
+    }
   };
   if (!start_of(flags.baseline).empty() && !is_baseline(flags.baseline))
     throw Error("--save {}: it exists and is not a baseline, so it was left alone", flags.baseline);

@@ -7,6 +7,7 @@
 #include "base/lists.h"
 #include "base/output.h"
 #include "cli/command.h"
+#include "cli/number_flags.h"
 #include "cli/target_flags.h"
 
 namespace cuvet {
@@ -113,7 +114,7 @@ Command add_doctor(CLI::App& app) {
   command
       ->add_option("--timeout", flags->timeout, "Seconds that a call to the driver may take (30)")
       ->type_name("SECONDS")
-      ->check(CLI::Range(0.01, 3600.0));
+      ->check(number_from(0.01, 3600));
   return {command, [flags](const Session& session) { return run_doctor(*flags, session); }};
 }
 

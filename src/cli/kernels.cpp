@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/input_flags.h"
+#include "cli/number_flags.h"
 #include "cli/target_flags.h"
 
 namespace cuvet {
@@ -150,7 +151,7 @@ Command add_kernels(CLI::App& app) {
                  [&](auto& limit, const char* name, double least, double most, const char* help) {
                    command.add_option(std::string("--") + name, limit, help)
                        ->type_name("N")
-                       ->check(CLI::Range(least, most).description(""))
+                       ->check(number_from(least, most))
                        ->group("Budgets: passing one is an error");
                  });
   return {&command,

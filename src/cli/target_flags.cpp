@@ -41,7 +41,7 @@ JitSettings TargetFlags::local_jit() const {
 
 std::vector<Target> TargetFlags::targets(const Catalog& catalog) const {
   std::vector<Driver> named = parse_drivers(catalog);
-  // Both can be set only if one is a default from the configuration file.
+  // Both can be set only by one table of the configuration file.
   if (!saved_nodes.empty())
     return node_targets(read_fleet(saved_nodes), catalog, named, JitSettings::from(variables()));
   if (!gpus.empty())

@@ -34,6 +34,23 @@ TEST_F(Session, DefaultsComeFromTheNearestConfigAndFlagsWin) {
   EXPECT_THAT(run.out, HasSubstr("\"verdict\": \"fails\""));
 }
 
+TEST_F(Session, ASettingGivesWayToAFlagThatExcludesIt) {
+  write("cuvet.toml", "target = 'missing.json'");
+  EXPECT_THAT(cuvet("check lib").err, HasSubstr("missing.json"));
+  EXPECT_THAT(report("check lib --gpu a100").verdicts(), ElementsAre("runs"));
+}
+
+TEST_F(Session, ASettingOfOneCommandIsNotTakenForAnothersNamesake) {
+  write("cuvet.toml", "from = '/opt/cuda'");  // For `pin`.
+  EXPECT_THAT(cuvet("trace").err, HasSubstr("name a command after --"));
+}
+
+TEST_F(Session, NaNIsInNoRange) {
+  for (const char* arguments : {"doctor --timeout nan", "kernels lib --min-occupancy nan",
+                                "kernels lib --max-shared-excess nan"})
+    EXPECT_THAT(cuvet(arguments).err, HasSubstr("'nan' is not a number from")) << arguments;
+}
+
 TEST_F(Session, AConfigSavedOnWindowsReadsTheSame) {
   must(R"(printf 'gpu = "a100"\r\nstrict = true\r\n' | iconv -t UTF-16 >cuvet.toml)");
   EXPECT_THAT(report("check lib").verdicts(), ElementsAre("runs"));
