@@ -59,7 +59,7 @@ class Loop {
         --busy_threads;
       });
       return true;
-    } catch (const std::system_error&) {  // No more threads: carry on with those we have.
+    } catch (const std::exception&) {  // No thread or memory left: carry on with those we have.
       --busy_threads;
       return false;
     }

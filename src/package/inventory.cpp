@@ -59,6 +59,14 @@ std::vector<Sighting> group_by_file(const Tree& tree, const std::vector<FoundFil
 
 }  // namespace
 
+File Binary::open() const {
+  try {
+    return tree->open(real_path);
+  } catch (const Error& error) {
+    throw Error("{}: {}", path, error.what());
+  }
+}
+
 Inventory::Inventory(Input input, const ScanOptions& options)
     : input_(std::move(input)), deep_(options.deep), walked_(walk(input_)) {
   std::set<std::string> named;
@@ -93,7 +101,7 @@ Binary Inventory::read(const std::string& path, const std::string& real_path, bo
                 .named = named,
                 .outside = !input_.contains(real_path)};
   binary.problem = problem_in([&] {
-    const File file = binary.open();
+    const File file = tree().open(real_path);
     binary.size = file.size();
     binary.contents = read_contents(file, deep_);
     if (binary.contents.format == Format::other) refuse_impostor(path, file);

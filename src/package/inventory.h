@@ -27,8 +27,8 @@ struct Binary {
   Contents contents;
   std::optional<Problem> problem;
 
-  // Files are not kept open: there can be more of them than descriptors.
-  File open() const { return tree->open(real_path); }
+  // Files are not kept open: there can be more of them than descriptors. The Error names it.
+  File open() const;
 };
 
 struct ScanOptions {

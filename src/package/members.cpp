@@ -69,6 +69,7 @@ class MemberReader {
       member.kind =
           archive_entry_filetype(entry) == AE_IFDIR ? NodeKind::folder : NodeKind::special;
     }
+    if (!member.link.empty()) budget_.count_name(member.link, reader_.offset());
     return member;
   }
 

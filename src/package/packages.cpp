@@ -88,6 +88,7 @@ void read_debian_package(Package& package, const File& file, Budget& budget) {
   }
   if (package.contents.members.empty() && !package.contents.damage)
     throw Malformed(file.size(), "the package has no data.tar");
+  if (!package.contents.damage) package.contents.damage = control.damage;
   if (const Member* fields = find_member(control, "/control"))
     read_fields(package, fields->contents, "package:", "depends:");
 }

@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "environments/tree_builder.h"
+#include "package/inventory.h"
 #include "platform/container_requirement.h"
 #include "support/property.h"
 
@@ -86,6 +87,34 @@ TEST_F(Packages, DamageAndBombsAreErrorsThatNameTheFile) {
     EXPECT_THAT(run.message("damaged-file"),
                 HasSubstr(file == "bomb.tgz" ? "over the limit" : "at offset"));
   }
+}
+
+TEST_F(Packages, ADebianPackageWithoutItsWholeControlPartIsDamaged) {
+  must(
+      R"(echo 2.0 >debian-binary; tar -C pkg -czf data.tar.gz pkg; head -c 30 data.tar.gz >control.tar.gz
+          ar rc cut.deb debian-binary control.tar.gz data.tar.gz)");
+  EXPECT_THAT(check("cut.deb").message("damaged-file"), HasSubstr("in control.tar.gz"));
+}
+
+TEST_F(Packages, TheTargetsOfLinksCountAmongItsPaths) {
+  write("make.py", R"(
+import tarfile
+with tarfile.open("links.tgz", "w:gz") as tar:
+    for number in range(100):
+        link = tarfile.TarInfo(str(number))
+        link.type, link.linkname = tarfile.SYMTYPE, "a/" * 2000
+        tar.addfile(link)
+)");
+  must("python3 make.py");
+  EXPECT_THAT(check("links.tgz").message("damaged-file"), HasSubstr("paths are over the limit"));
+}
+
+TEST_F(Packages, AFileThatVanishesAfterTheScanIsNamed) {
+  const std::string file = path("hopper.fatbin");
+  const Inventories inventories = take_inventories(open_inputs({file}));
+  must("rm hopper.fatbin");
+  EXPECT_THAT([&] { all_binaries(inventories).at(0)->open(); },
+              testing::ThrowsMessage<Error>(HasSubstr(file + ": No such file")));
 }
 
 TEST_F(Packages, CorruptArchivesNeverCrashIt) {
