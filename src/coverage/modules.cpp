@@ -100,4 +100,9 @@ const std::vector<const ModuleGroup*>& Modules::core() const {
   });
 }
 
+bool Modules::is_core(const ModuleGroup& group) const {
+  return group.fatbins()[0]->role == Fatbin::Role::module && !core().empty() &&
+         group.generations() == core()[0]->generations() && group.has_functions();
+}
+
 }  // namespace cuvet

@@ -66,6 +66,7 @@ class Modules {
   // The core is the registered modules that span the most generations: the code that the build
   // meant for every GPU. Empty if no registered module has a function.
   const std::vector<const ModuleGroup*>& core() const;
+  bool is_core(const ModuleGroup& group) const;
 
  private:
   const Binary& binary_;

@@ -79,15 +79,15 @@ class Judge {
     if (inputs.empty() ||
         !all_of(inputs, [](const Outcome& o) { return o.selection.image != nullptr; }))
       return;
+    std::set<std::set<Arch>> builds;
+    for (const Outcome& input : inputs) builds.insert(input.group->cubins());
     const auto is_their_result = [&](const Outcome& o) {
       return o.selection.image == nullptr && o.group->ptx().empty() &&
-             any_of(inputs, [&](const Outcome& input) {
-               return input.group->cubins() == o.group->cubins();
-             });
+             builds.contains(o.group->cubins());
     };
     if (std::erase_if(outcomes_, is_their_result) == 0) return;
     append(outcomes_, inputs);
-    relinked_ = map_to(inputs, &Outcome::group);
+    for (const Outcome& input : inputs) relinked_.insert(input.group);
   }
 
   Coverage judge_registered() {
@@ -132,11 +132,14 @@ class Judge {
   }
 
   bool is_core(const Outcome& outcome) const {
-    return has(modules_.core(), outcome.group) || has(relinked_, outcome.group);
+    return modules_.is_core(*outcome.group) || relinked_.contains(outcome.group);
   }
 
+  // Not before `outcomes_` is final.
   bool has_native_code() const {
-    return any_of(outcomes_, [](const Outcome& o) { return o.selection.native() && is_real(o); });
+    return has_native_code_.get([&] {
+      return any_of(outcomes_, [](const Outcome& o) { return o.selection.native() && is_real(o); });
+    });
   }
 
   bool is_gap(const Outcome& outcome) const {
@@ -154,14 +157,20 @@ class Judge {
   }
 
   bool served_an_older_gpu(const ModuleGroup& group) const {
+    const Target& older = older_target_.get([&] {
+      return Target{gpu_of(catalog_, newest_older_arch()), target_.driver};
+    });
+    return select_image(group.images(), older).image != nullptr;
+  }
+
+  Arch newest_older_arch() const {
     Arch newest;
     for (const ModuleGroup& other : modules_.registered())
       for (const Image& image : other.images())
         if (image.arch.sm <= target_.gpu.arch.sm && image.arch.sm > newest.sm &&
             other.has_functions())
           newest = image.arch.plain();
-    const Target older{gpu_of(catalog_, newest), target_.driver};
-    return select_image(group.images(), older).image != nullptr;
+    return newest;
   }
 
   Doubt doubt_about(const Coverage& coverage) const {
@@ -199,7 +208,9 @@ class Judge {
   const Catalog& catalog_;
   Scrutiny scrutiny_;
   std::vector<Outcome> outcomes_;
-  std::vector<const ModuleGroup*> relinked_;
+  std::set<const ModuleGroup*> relinked_;
+  Lazy<bool> has_native_code_;
+  Lazy<Target> older_target_;
 };
 
 }  // namespace

@@ -38,10 +38,11 @@ std::vector<const Image*> refused_images(const CaseGroup& group, LoadError error
 }
 
 bool is_partial(const Case& one) {
-  const auto& core = one.subject->modules.core();
-  const auto is_core = [&](const Outcome& gap) { return has(core, gap.group); };
+  const Modules& modules = one.subject->modules;
+  const auto is_core = [&](const Outcome& gap) { return modules.is_core(*gap.group); };
   return one.coverage.verdict != Verdict::fails ||
-         (!core.empty() && !one.coverage.gaps.empty() && !any_of(one.coverage.gaps, is_core));
+         (!modules.core().empty() && !one.coverage.gaps.empty() &&
+          !any_of(one.coverage.gaps, is_core));
 }
 
 std::string consequence(const CaseGroup& group, LoadError error, const Catalog& catalog) {

@@ -46,13 +46,15 @@ std::string describe_specialised(std::vector<Outcome> outcomes) {
 // ", with 31% of the functions". Counting means unpacking, which a vendor's library is not worth.
 std::string share_of_functions(const Case& one) {
   if (one.subject->prebuilt()) return "";
+  std::set<const ModuleGroup*> specialised;
+  for (const Outcome& outcome : one.coverage.specialised) specialised.insert(outcome.group);
   size_t unusable = 0;
   size_t all = 0;
   for (const ModuleGroup& group : one.subject->modules.registered()) {
     std::atomic<size_t> count = 0;
     parallel_for(group.fatbins().size(), [&](size_t i) { count += group.count_functions(i); });
     all += count;
-    if (has(map_to(one.coverage.specialised, &Outcome::group), &group)) unusable += count;
+    if (specialised.contains(&group)) unusable += count;
   }
   return fmt::format(", with {:.0f}% of the functions", 100.0 * unusable / all);
 }

@@ -19,12 +19,9 @@ std::vector<Cell> gpu_cells(const Gpu& gpu) {
 // GPUs down, drivers across.
 Table verdict_matrix(const CheckResult& result) {
   const std::vector<Target>& targets = result.options.targets;
-  std::vector<Gpu> gpus;
+  const std::vector<Gpu> gpus = gpus_of(targets);
   std::vector<std::string> drivers;
-  for (const Target& target : targets) {
-    add_once(gpus, target.gpu);
-    add_once(drivers, target.driver.name);
-  }
+  for (const Target& target : targets) add_once(drivers, target.driver.name);
   Table table{.columns = {{}, {}}, .rows = map_to(gpus, gpu_cells)};
   for (const std::string& driver : drivers) table.columns.push_back({"driver " + driver});
   for (auto& row : table.rows) row.resize(table.columns.size());
