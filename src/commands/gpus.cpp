@@ -80,6 +80,10 @@ std::vector<Spec> spec_sheet(const Gpu& gpu, std::optional<double> price) {
   add_limit("shared_kib_per_sm", "shared KiB per SM", &SmLimits::shared_per_sm, 1.0 / 1024);
   add_limit("shared_kib_per_block", "shared KiB per block", &SmLimits::shared_per_block,
             1.0 / 1024);
+  const auto oversized =
+      architecture ? architecture->limits.oversized_shared_per_block : std::nullopt;
+  add("oversized_shared_kib_per_block", "oversized shared KiB",
+      oversized ? Json(*oversized / 1024) : Json());
   return sheet;
 }
 

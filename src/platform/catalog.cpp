@@ -1,5 +1,7 @@
 #include "platform/catalog.h"
 
+#include <cmath>
+
 #include "base/embedded.h"
 #include "base/file.h"
 #include "base/lists.h"
@@ -13,28 +15,37 @@ namespace {
 
 constexpr int data_version = 1;
 
+// Sums with a number of the tables must not overflow, nor turn negative.
+int in_range(const TomlRow& row, std::string_view key, int value, int least) {
+  constexpr int largest = 1 << 20;
+  if (value < least || value > largest) row.fail(key, "is out of range");
+  return value;
+}
+
+int need_count(const TomlRow& row, std::string_view key, int least = 1) {
+  return in_range(row, key, row.need<int>(key), least);
+}
+
+std::optional<int> get_count(const TomlRow& row, std::string_view key, int least = 1) {
+  return row.get<int>(key) ? std::optional(need_count(row, key, least)) : std::nullopt;
+}
+
 SmLimits read_limits(const TomlRow& row) {
-  const auto positive = [&](std::string_view key, std::optional<int> otherwise = std::nullopt) {
-    constexpr int largest = 1 << 20;
-    const int value = otherwise ? row.get<int>(key).value_or(*otherwise) : row.need<int>(key);
-    if (value <= 0 || value > largest) row.fail(key, "is out of range");
-    return value;
-  };
-  SmLimits limits{.warps_per_sm = positive("warps_per_sm"),
-                  .blocks_per_sm = positive("blocks_per_sm"),
-                  .registers_per_sm = positive("registers_per_sm"),
-                  .registers_per_block = positive("registers_per_block"),
-                  .register_partitions = positive("register_partitions", 4),
-                  .shared_per_sm = positive("shared_kib_per_sm") * 1024,
-                  .shared_per_block = positive("shared_kib_per_block") * 1024,
-                  .reserved_shared = row.need<int>("reserved_shared"),
-                  .shared_unit = positive("shared_unit"),
-                  .carve_outs = map_to(row.list<int>("carve_outs_kib"),
-                                       [](int size) { return static_cast<int>(size * kib); }),
-                  .barriers_per_sm = row.get<int>("barriers_per_sm"),
-                  .fp32_lanes = positive("fp32_lanes")};
-  if (row.get<int>("oversized_shared_kib_per_block"))
-    limits.oversized_shared_per_block = positive("oversized_shared_kib_per_block") * 1024;
+  const auto carve_out = [&](int size) { return in_range(row, "carve_outs_kib", size, 0) * 1024; };
+  SmLimits limits{.warps_per_sm = need_count(row, "warps_per_sm"),
+                  .blocks_per_sm = need_count(row, "blocks_per_sm"),
+                  .registers_per_sm = need_count(row, "registers_per_sm"),
+                  .registers_per_block = need_count(row, "registers_per_block"),
+                  .register_partitions = get_count(row, "register_partitions").value_or(4),
+                  .shared_per_sm = need_count(row, "shared_kib_per_sm") * 1024,
+                  .shared_per_block = need_count(row, "shared_kib_per_block") * 1024,
+                  .reserved_shared = need_count(row, "reserved_shared", 0),
+                  .shared_unit = need_count(row, "shared_unit"),
+                  .carve_outs = map_to(row.list<int>("carve_outs_kib"), carve_out),
+                  .barriers_per_sm = get_count(row, "barriers_per_sm"),
+                  .fp32_lanes = need_count(row, "fp32_lanes")};
+  if (const auto size = get_count(row, "oversized_shared_kib_per_block"))
+    limits.oversized_shared_per_block = *size * 1024;
   return limits;
 }
 
@@ -43,8 +54,8 @@ Architecture read_architecture(const TomlRow& row) {
           .name = row.need<std::string>("name"),
           .first_toolkit = row.need<Version>("first_toolkit"),
           .last_toolkit = row.get<Version>("last_toolkit"),
-          .first_driver = row.get<int>("first_driver"),
-          .last_driver = row.get<int>("last_driver"),
+          .first_driver = get_count(row, "first_driver", 0),
+          .last_driver = get_count(row, "last_driver"),
           .tegra = row.flag("tegra"),
           .formerly = row.get<Arch>("formerly"),
           .limits = read_limits(row),
@@ -58,18 +69,22 @@ GpuModel read_model(const TomlRow& row) {
                  .segment = row.text("segment"),
                  .memory_type = row.text("memory_type"),
                  .pci_ids = row.list<std::string>("pci"),
-                 .first_driver = row.get<int>("first_driver"),
+                 .first_driver = get_count(row, "first_driver", 0),
                  .unverified = row.list<std::string>("unverified")};
   for (const char* key : {"sms", "boost_mhz", "fp32", "fp64", "fp16", "fp8", "fp4", "memory_gb",
-                          "bandwidth_gbs", "l2_mb", "watts"})
-    if (const auto value = row.get<double>(key)) model.figures[key] = *value;
+                          "bandwidth_gbs", "l2_mb", "watts"}) {
+    const auto value = row.get<double>(key);
+    if (!value) continue;
+    if (!std::isfinite(*value) || *value < 0) row.fail(key, "is out of range");
+    model.figures[key] = *value;
+  }
   return model;
 }
 
 Toolkit read_toolkit(const TomlRow& row) {
   return {.cuda = row.need<Version>("cuda"),
           .ptx_isa = row.need<Version>("ptx"),
-          .driver_branch = row.need<int>("driver"),
+          .driver_branch = need_count(row, "driver"),
           .minimum_driver = row.need<Version>("minimum_driver"),
           .driver_only = row.flag("driver_only")};
 }

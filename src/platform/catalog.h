@@ -19,10 +19,10 @@ struct SmLimits {
   int registers_per_sm;
   int registers_per_block;
   int register_partitions;
-  int shared_per_sm;     // Bytes, as are all the sizes here.
-  int shared_per_block;  // After the opt-in.
-  std::optional<int> oversized_shared_per_block;
-  int reserved_shared;  // Taken by the driver from each block.
+  int shared_per_sm;                              // Bytes, as are all the sizes here.
+  int shared_per_block;                           // After the opt-in.
+  std::optional<int> oversized_shared_per_block;  // In a mode that takes most of L1 too.
+  int reserved_shared;                            // Taken by the driver from each block.
   int shared_unit;
   std::vector<int> carve_outs;  // Empty where the size of shared memory is fixed.
   std::optional<int> barriers_per_sm;

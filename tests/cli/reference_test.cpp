@@ -39,6 +39,15 @@ TEST_F(Reference, AnOverlayTeachesANewGpu) {
   EXPECT_EQ(cuvet("gpus --data bad.toml").err, "cuvet: bad.toml:2: 'capability' is missing\n");
 }
 
+TEST_F(Reference, AnOverlaysImpossibleNumbersAreRefused) {
+  for (const char* setting : {"fp32 = nan", "watts = inf", "sms = -1", "first_driver = -1"}) {
+    write("bad.toml", fmt::format("[[gpu]]\nname = 'X'\ncapability = '9.0'\n{}\n", setting));
+    EXPECT_THAT(cuvet("gpus --data bad.toml").err,
+                testing::AllOf(HasSubstr("bad.toml:4: "), HasSubstr("is out of range")))
+        << setting;
+  }
+}
+
 TEST_F(Reference, ExplainsRulesAndErrorNumbers) {
   EXPECT_THAT(cuvet("explain ptx-too-new").out, HasSubstr("does not fall back"));
   EXPECT_THAT(cuvet("explain 209").out, HasSubstr("no kernel image is available"));
