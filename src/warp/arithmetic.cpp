@@ -31,7 +31,6 @@ std::strong_ordering order_of(const Value& a, const Value& b, bool is_signed) {
 }
 
 std::optional<Value> compare_values(const Opcode& opcode, const Value& a, const Value& b) {
-  const auto truth = [](bool holds) { return Value{holds ? ~0ULL : 0}; };
   if (a.symbol == b.symbol)
     return truth(relation_holds(opcode.relation, order_of(a, b, opcode.is_signed)));
   const Value difference = a - b;

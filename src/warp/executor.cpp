@@ -9,8 +9,6 @@ namespace {
 
 constexpr uint32_t pointer_zeros = 8;  // cudaMalloc aligns to 256 bytes.
 
-Value truth(bool holds) { return {holds ? ~0ULL : 0}; }
-
 // The lane that `lane` reads in a shuffle, if it is in range.
 std::optional<unsigned> shuffle_source(Mode mode, unsigned lane, uint64_t operand,
                                        uint64_t limits) {

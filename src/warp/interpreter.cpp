@@ -7,6 +7,9 @@
 namespace cuvet::warp {
 namespace {
 
+// Each takes most of a kilobyte, and one jump table can ask for a copy of all for every target.
+constexpr size_t most_saved_registers = 250'000;
+
 // What a group of lanes knows about how it got where it is.
 struct Path {
   LaneSet lanes;
@@ -55,6 +58,7 @@ class Interpreter {
     } while (steps_ < hard_limit && (path_.lanes || resume()));
     if (path_.lanes || !waiting_.empty()) summary.finished = false;
     summary.loops_cut = summary.loops_cut || loops_cut_;
+    for (auto& entry : waiting_) spare_.push_back(std::move(entry.second.registers));
     waiting_.clear();
   }
 
@@ -152,7 +156,12 @@ class Interpreter {
 
   void save(uint32_t block, Snapshot& snapshot) {
     const std::vector<Reg>& live = blocks_[block].live;
-    if (snapshot.size() < live.size()) snapshot.resize(live.size());
+    if (snapshot.size() < live.size()) {
+      saved_registers_ += live.size() - snapshot.size();
+      if (saved_registers_ > most_saved_registers)
+        throw Error("its open paths times its live registers are over the limit of 250,000");
+      snapshot.resize(live.size());
+    }
     for (size_t i = 0; i < live.size(); ++i) snapshot[i] = executor_[live[i]];
     steps_ += live.size() / 8;
   }
@@ -283,6 +292,7 @@ class Interpreter {
   std::vector<LoopState> loops_;         // By latch.
   std::vector<LaneSet> going_;
   std::vector<Snapshot> spare_;
+  size_t saved_registers_ = 0;  // In all snapshots, which are reused and never freed.
   Lanes merged_;
 };
 
@@ -305,11 +315,9 @@ RunSummary run_warps(const Program& program, const LaunchFacts& facts, uint64_t 
                      Observer& observer) {
   Interpreter interpreter(program, facts, steps_per_warp, observer);
   RunSummary summary;
-  for (const std::optional<Dim3>& id : blocks_to_run(facts.grid)) {
+  for (const std::optional<Dim3>& id : blocks_to_run(facts.grid))
     for (uint32_t warp = 0; warp < ceil_div(facts.block.count(), warp_size); ++warp)
       interpreter.run_warp(warp, id, summary);
-    ++summary.blocks_run;
-  }
   return summary;
 }
 

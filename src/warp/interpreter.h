@@ -16,7 +16,6 @@ namespace cuvet::warp {
 constexpr uint64_t default_steps_per_warp = 20'000;
 
 struct RunSummary {
-  uint32_t blocks_run = 0;
   bool loops_cut = false;  // The budget ended a loop whose length was known.
   bool finished = true;    // If not, some code was never reached.
 };

@@ -70,6 +70,8 @@ struct Value {
   }
 };
 
+inline Value truth(bool holds) { return {holds ? ~0ULL : 0}; }
+
 // The low bits of the value that are certain to be zero.
 inline uint32_t alignment_of(const Value& value) {
   return std::min<uint32_t>(value.zeros, std::countr_zero(value.offset));

@@ -204,6 +204,30 @@ TEST(Warp, FollowsCallsButNotRecursion) {
               ElementsAre("4/1", HasSubstr("not modelled")));
 }
 
+TEST(Warp, RefusesABranchWithoutALabel) {
+  for (const char* branch : {"@%p0 bra .uni;", "bra .uni %r1;"})
+    EXPECT_THROW(run_warp(branch), Error) << branch;
+}
+
+TEST(Warp, ACallToThePlaceholderIsNotFollowed) {
+  EXPECT_THAT(run_warp("call _;", ".func _() { ret; }").unfollowed_calls, ElementsAre("_"));
+}
+
+TEST(Warp, RefusesAJumpTableThatWouldCopyTooManyRegisters) {
+  std::string values;
+  std::string labels = "end";
+  std::string cases;
+  for (int i = 0; i < 1000; ++i) {
+    values += fmt::format("add.u32 %v{0}, %t, {0};", i);
+    labels += fmt::format(", at{}", i);
+    cases += fmt::format("at{0}: ld.shared.u32 %r7, [%v{0}];", i);
+  }
+  const std::string body = fmt::format(
+      ".reg .b32 %v<1000>; {} table: .branchtargets {}; brx.idx %n, table; {} end:", values, labels,
+      cases);
+  EXPECT_THAT([&] { run_warp(body); }, testing::ThrowsMessage<Error>(HasSubstr("250,000")));
+}
+
 TEST(Warp, AFixMustSuitEveryAccessToTheArray) {
   const auto fix = [](const std::string& more) {
     return run_warp("shl.b32 %r0, %t, 5;" + load_word + more).accesses.at(0).conflict->array->fix;

@@ -24,6 +24,9 @@ Reg ProgramBuilder::number(uint64_t value) { return preset(Preset::Kind::value, 
 
 Op& ProgramBuilder::emit(const Opcode& opcode, const std::vector<Reg>& results,
                          const std::vector<Reg>& sources, Reg guard) {
+  constexpr size_t most_results = 512;  // An op is one step of the budget, however many it has.
+  if (results.size() > most_results)
+    throw Error("an instruction's results are over the limit of {}", most_results);
   for (const Reg reg : results) {
     ++program_.registers[reg].writers;
     program_.registers[reg].last_writer = program_.ops.size();

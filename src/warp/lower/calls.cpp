@@ -5,12 +5,15 @@ namespace cuvet::warp {
 namespace {
 
 constexpr size_t most_ops_to_inline_into = 200'000;
+constexpr size_t most_terms_to_inline = 16 * most_ops_to_inline_into;
 
 }  // namespace
 
 Frame Lowering::new_frame(const PtxFunction& function, const Frame* caller) {
   Frame frame{function, kernel_.body(function), caller};
   for (size_t i = 0; i < frame.body.variables.size(); ++i) frame.records.push_back(record_count_++);
+  terms_inlined_ += frame.body.operands.size() + frame.body.terms.size() + frame.registers.size() +
+                    frame.records.size();
   frame.first_label = labels_.size();
   labels_.resize(labels_.size() + frame.body.instructions.size() + 1);
   return frame;
@@ -19,7 +22,8 @@ Frame Lowering::new_frame(const PtxFunction& function, const Frame* caller) {
 void Lowering::add_call() {
   const size_t name = !operands_.empty() && operands_[0].bracket == '(' ? 1 : 0;
   const Terms returned = name == 1 ? terms(0) : Terms();
-  const PtxFunction* callee = kernel_.module().function(term(name).name);
+  const PtxFunction* callee =
+      term(name).kind == TermKind::name ? kernel_.module().function(term(name).name) : nullptr;
   if (!can_inline(callee) || callee->results.size() != returned.size() ||
       callee->parameters.size() != terms(name + 1).size()) {
     const std::string_view callee_name = term(name).name;
@@ -57,7 +61,8 @@ void Lowering::add_call() {
 }
 
 bool Lowering::can_inline(const PtxFunction* callee) const {
-  if (callee == nullptr || callee->is_kernel || labels_.size() > most_ops_to_inline_into)
+  if (callee == nullptr || callee->is_kernel || labels_.size() > most_ops_to_inline_into ||
+      terms_inlined_ > most_terms_to_inline)
     return false;
   size_t depth = 0;
   for (const Frame* frame = frame_; frame != nullptr; frame = frame->caller)

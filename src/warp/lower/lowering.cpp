@@ -36,8 +36,8 @@ void Lowering::add_function(Frame& frame) {
   uint32_t label = frame.first_label;
   for (const PtxInstruction& instruction : frame.body.instructions) {
     frame_ = &frame;
-    const bool moved = instruction_ != &instruction - 1 || instruction.location == 0 ||
-                       instruction_->location != instruction.location;
+    const bool moved = instruction_ == nullptr || instruction_ + 1 != &instruction ||
+                       instruction.location == 0 || instruction_->location != instruction.location;
     if (moved) program_.places.push_back(place_of(instruction));
     instruction_ = &instruction;
     operands_ = frame.body.operands_of(instruction);
@@ -82,9 +82,7 @@ void Lowering::add_instruction(const Opcode& opcode) {
     case Code::compare: return add_comparison(opcode);
     case Code::access: return add_access(opcode);
     case Code::call: return add_call();
-    case Code::jump:
-      return add_jump(map_to(terms(operands_.size() - 1),
-                             [&](const PtxTerm& label) { return frame_->first_label + label.id; }));
+    case Code::jump: return add_jump(branch_labels());
     case Code::leave:
       return add_jump({frame_->first_label + uint32_t(frame_->body.instructions.size())});
     case Code::exit: return add_jump({exit_label});
@@ -100,6 +98,13 @@ void Lowering::note_precision(const Opcode& opcode) {
     program_.fp64_places.push_back(program_.places.size() - 1);
   if (opcode.code == Code::opaque && instruction_->opcode.ends_with(".f64.f32"))
     program_.widens_floats = true;
+}
+
+std::vector<uint32_t> Lowering::branch_labels() const {
+  const Terms labels = terms(operands_.size() - 1);
+  if (labels.empty() || labels[0].kind != TermKind::label)
+    throw Error("the branch on line {} of its PTX has no label", instruction_->line);
+  return map_to(labels, [&](const PtxTerm& label) { return frame_->first_label + label.id; });
 }
 
 void Lowering::add_jump(const std::vector<uint32_t>& labels) {

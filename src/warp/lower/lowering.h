@@ -44,6 +44,7 @@ class Lowering : ProgramBuilder {
   uint32_t site(uint32_t bytes = 0);
   void add_instruction(const Opcode& opcode);
   void note_precision(const Opcode& opcode);
+  std::vector<uint32_t> branch_labels() const;
   void add_jump(const std::vector<uint32_t>& labels);
   void add_move(Opcode opcode);
 
@@ -105,6 +106,7 @@ class Lowering : ProgramBuilder {
   std::unordered_map<const PtxInstruction*, uint32_t> sites_;
   std::map<std::tuple<uint32_t, uint64_t, uint32_t>, Reg> fields_;
   uint32_t record_count_ = 0;
+  size_t terms_inlined_ = 0;  // With the declarations.
 
   // The instruction in hand.
   Frame* frame_ = nullptr;
