@@ -22,9 +22,10 @@ const ResourceBudget* budget_for(const KernelResources& kernel, const KernelsOpt
 void add_cases(KernelsResult& result, const FileKernels& file, const Catalog& catalog) {
   const bool vendor = catalog.component_of(file.binary->path) != nullptr;
   for (const ImageKernels& entry : file.images) {
-    auto gpus = map_to(entry.targets, [](const Target* target) { return &target->gpu; });
-    gpus.erase(std::unique(gpus.begin(), gpus.end(), [](auto* a, auto* b) { return *a == *b; }),
-               gpus.end());
+    std::vector<const Gpu*> gpus;
+    for (const Target* target : entry.targets)
+      if (!any_of(gpus, [&](const Gpu* gpu) { return *gpu == target->gpu; }))
+        gpus.push_back(&target->gpu);
     if (const Arch own = entry.image->arch.plain(); gpus.empty())
       gpus = {&result.own_gpus.try_emplace(own, gpu_of(catalog, own)).first->second};
     for (size_t i = 0; i < entry.resources.kernels.size(); ++i) {
