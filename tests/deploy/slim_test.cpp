@@ -174,6 +174,32 @@ TEST_F(Slim, RefusesWhatItDoesNotUnderstandAndMovesNothingThatCodePointsAt) {
   EXPECT_NE(shell("test -e new.so").exit_code, 0);
 }
 
+TEST_F(Slim, FindsAppendedDataBehindAnyRunOfZeros) {
+  link_library("lib.so");
+  must("truncate -s +3M lib.so; echo payload >>lib.so");
+  EXPECT_THAT(report("slim lib.so --gpu h100 --in-place").message("layout-not-understood"),
+              HasSubstr("data follows its last section"));
+}
+
+TEST_F(Slim, RefusesASectionOfGpuCodeWithoutBytes) {
+  write("lib.so", forge_elf({{".nv_fatbin", forge_fatbin("80 90")},
+                             {"__nv_relfatbin", std::string(64, '\0'), SHT_NOBITS}}));
+  EXPECT_THAT(report("slim lib.so --gpu h100 --in-place").message("layout-not-understood"),
+              HasSubstr("__nv_relfatbin holds no fatbin"));
+}
+
+TEST_F(Slim, AFolderAsTheDestinationNeverCostsTheInput) {
+  link_library(".copy.cuvet-partial/lib.so");
+  must("cp .copy.cuvet-partial/lib.so .");
+  const std::string original = read("lib.so");
+  EXPECT_THAT(cuvet("slim lib.so --gpu h100 --to .").err, HasSubstr("is the input itself"));
+  EXPECT_EQ(cuvet("slim .copy.cuvet-partial --gpu h100 --to copy").exit_code, 2);
+  must("cuvet slim lib.so --gpu h100 --to new/");
+  EXPECT_LT(size("new/lib.so"), original.size());
+  EXPECT_EQ(read("lib.so"), original);
+  EXPECT_EQ(read(".copy.cuvet-partial/lib.so"), original);
+}
+
 TEST_F(Slim, KeepsModesAndLinksAndNeverWritesThroughAHardLink) {
   link_library("env/lib/lib.so.1");
   must(

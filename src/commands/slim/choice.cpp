@@ -31,7 +31,25 @@ class Chooser {
         });
   }
 
-  bool keeps(const Fatbin& fatbin, const Image& image) const {
+  // Fills `cut.kept`, and returns how many of those bytes are unproven.
+  uint64_t choose(Cut& cut) const {
+    const Fatbin& fatbin = *cut.fatbin;
+    const std::vector<const Image*> wanted = wanted_in(fatbin);
+    // The driver takes no LTO-IR, but a linker does.
+    const bool needs_lto = binary_.contents.unlinked() || !any_of(fatbin.images, &Image::readable);
+    uint64_t unproven = 0;
+    for (const Image& image : fatbin.images) {
+      const bool is_wanted = has(wanted, &image);
+      if (!keeps(fatbin, image, is_wanted, needs_lto)) continue;
+      cut.kept.push_back(image);
+      if (!is_wanted || (fatbin.role == Fatbin::Role::self_loaded && !image.is_cubin()))
+        unproven += image.stored_size;
+    }
+    return unproven;
+  }
+
+ private:
+  bool keeps(const Fatbin& fatbin, const Image& image, bool is_wanted, bool needs_lto) const {
     const bool understood = image.is_cubin() || image.is_ptx();
     switch (fatbin.role) {
       case Fatbin::Role::self_loaded:
@@ -40,28 +58,26 @@ class Chooser {
         });
       case Fatbin::Role::link_input:
         if (!needs_link_inputs_ && (understood || image.kind == ImageKind::lto)) return false;
-        return !understood || is_chosen(fatbin, image);
+        return !understood || is_wanted;
       case Fatbin::Role::module: break;
     }
-    // The driver takes no LTO-IR, but a linker does.
-    if (image.kind == ImageKind::lto)
-      return binary_.contents.unlinked() || !any_of(fatbin.images, &Image::readable);
-    return !understood || fatbin.bare || is_chosen(fatbin, image);
+    if (image.kind == ImageKind::lto) return needs_lto;
+    return !understood || fatbin.bare || is_wanted;
   }
 
-  bool is_chosen(const Fatbin& fatbin, const Image& image) const {
-    if (any_of(policy_.targets,
-               [&](const Target& t) { return select_image(fatbin.images, t).image == &image; }))
-      return true;
+  // What the driver picks for each target, and the PTX for later GPUs. Any may be null.
+  std::vector<const Image*> wanted_in(const Fatbin& fatbin) const {
+    auto wanted = map_to(policy_.targets,
+                         [&](const Target& t) { return select_image(fatbin.images, t).image; });
     const Image* newest_ptx = nullptr;
-    for (const Image& other : fatbin.images)
-      if (other.is_ptx() && other.arch.variant == Arch::Variant::plain &&
-          (newest_ptx == nullptr || other.arch >= newest_ptx->arch))
-        newest_ptx = &other;
-    return policy_.keep_ptx && newest_ptx == &image;
+    for (const Image& image : fatbin.images)
+      if (image.is_ptx() && image.arch.variant == Arch::Variant::plain &&
+          (newest_ptx == nullptr || image.arch >= newest_ptx->arch))
+        newest_ptx = &image;
+    if (policy_.keep_ptx) wanted.push_back(newest_ptx);
+    return wanted;
   }
 
- private:
   // Device linking gives cubins only.
   static bool may_be_device_linked(const Fatbin& fatbin) {
     return !fatbin.images.empty() && all_of(fatbin.images, &Image::is_cubin);
@@ -152,17 +168,10 @@ Choice choose_images(const Binary& binary, const File& file, const SlimPolicy& p
   for (const Fatbin& fatbin : binary.contents.fatbins) {
     Cut& cut = choice.cuts.emplace_back(Cut{&fatbin});
     cut.unused = unused.contains(&fatbin);
-    if (cut.unused) {
+    if (cut.unused)
       choice.record.unused += fatbin.images.empty() ? 0 : 1;
-      continue;
-    }
-    for (const Image& image : fatbin.images) {
-      if (!chooser.keeps(fatbin, image)) continue;
-      cut.kept.push_back(image);
-      const bool native = image.is_cubin() && chooser.is_chosen(fatbin, image);
-      if (fatbin.role == Fatbin::Role::self_loaded ? !native : !chooser.is_chosen(fatbin, image))
-        choice.unproven += image.stored_size;
-    }
+    else
+      choice.unproven += chooser.choose(cut);
   }
   parallel_for(choice.cuts.size(), [&](size_t i) {
     Cut& cut = choice.cuts[i];

@@ -31,8 +31,8 @@ struct Cut {
 
 struct Choice {
   std::vector<Cut> cuts;  // One for each fatbin.
-  uint64_t unproven =
-      0;  // Bytes that no target would run, and that stay because removal is not known to be safe.
+  // Bytes that no target would run, and that stay because removal is not known to be safe.
+  uint64_t unproven = 0;
   SlimRecord record;
   std::vector<Gpu> unserved;  // Named GPUs on which the file did not fully work to begin with.
 };

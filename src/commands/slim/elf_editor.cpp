@@ -47,14 +47,15 @@ ElfEditor::ElfEditor(const Elf& elf)
   for (const Section& section : elf.sections())
     end = std::max(end, elf.contents(section).origin() + elf.contents(section).size());
   for (const Elf64_Phdr& segment : segments_)
-    end = std::max(end, segment.p_offset + segment.p_filesz);
+    if (segment.p_filesz > 0) end = std::max(end, segment.p_offset + elf.contents(segment).size());
 
   // A self-extracting program finds such data by its distance from either end. patchelf leaves
   // zeros.
   Buffer buffer;
-  const Bytes rest = elf.file().read_up_to(end, 1 * mib, buffer);
-  if (rest.view().find_first_not_of('\0') != std::string_view::npos)
-    throw Error("data follows its last section, at offset {:#x}", end);
+  for (uint64_t at = end; at < elf.file().size(); at += mib)
+    if (elf.file().read_up_to(at, mib, buffer).view().find_first_not_of('\0') !=
+        std::string_view::npos)
+      throw Error("data follows its last section, at offset {:#x}", end);
 }
 
 uint64_t ElfEditor::alignment_after(uint64_t offset) const {
@@ -68,6 +69,7 @@ uint64_t ElfEditor::alignment_after(uint64_t offset) const {
 }
 
 void ElfEditor::shrink(uint64_t at, uint64_t size, Patchwork contents) {
+  if (contents.size() > size) throw Error("its sections overlap, at offset {:#x}", at);
   const uint64_t alignment = alignment_after(at + size);
   const auto cuttable = [&] { return (size - contents.size()) / alignment * alignment; };
   uint64_t cut = cuttable();

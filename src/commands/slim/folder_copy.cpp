@@ -45,6 +45,8 @@ FolderCopy::FolderCopy(std::string source, const std::string& destination)
   // The name is fixed, so that a second run clears up after one that was killed.
   partial_ = join_path(parent_path(destination_),
                        fmt::format(".{}.cuvet-partial", file_name(destination_)));
+  if (is_within(source_, partial_))
+    throw Error("the input lies in {}, where the copy would be made; move it first", partial_);
   fs::remove_all(partial_);
   list(source_);
   for (const std::string& folder : folders_) make_folders(destination_of(folder));
@@ -67,8 +69,14 @@ void FolderCopy::list(const std::string& folder) {
     const std::string path = join_path(folder, entry.name);
     if (entry.kind == NodeKind::folder) list(path);
     if (entry.kind == NodeKind::link) links_.push_back(path);
-    if (entry.kind == NodeKind::file) files_[tree_.node(path).value().id].push_back(path);
+    if (entry.kind == NodeKind::file) files_[id_of(path)].push_back(path);
   }
+}
+
+FileId FolderCopy::id_of(const std::string& path) const {
+  const std::optional<Node> node = tree_.node(path);
+  if (!node) throw Error("cannot copy {}: it has gone, or its folder cannot be entered", path);
+  return node->id;
 }
 
 std::string FolderCopy::destination_of(const std::string& path) const {
@@ -77,7 +85,7 @@ std::string FolderCopy::destination_of(const std::string& path) const {
 
 void FolderCopy::mark_done(const std::string& path) {
   const std::lock_guard lock(mutex_);
-  done_[tree_.node(path).value().id] = path;
+  done_[id_of(path)] = path;
 }
 
 void FolderCopy::finish() {

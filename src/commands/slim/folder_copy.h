@@ -28,6 +28,7 @@ class FolderCopy {
 
  private:
   void list(const std::string& folder);
+  FileId id_of(const std::string& path) const;
 
   DiskTree tree_;
   std::string source_;

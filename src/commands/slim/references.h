@@ -11,6 +11,10 @@
 
 namespace cuvet {
 
+inline bool is_fatbin_section(const Section& section) {
+  return section.name == ".nv_fatbin" || section.name == "__nv_relfatbin";
+}
+
 // A place in the file that holds a fatbin's address.
 struct Pointer {
   uint64_t offset;

@@ -44,11 +44,16 @@ class ElfRewriter {
 
   // .nv_fatbin and __nv_relfatbin are usually neighbours, and then share one cut.
   std::vector<Sections> runs_of_sections() const {
+    constexpr size_t most_sections = 64;
+    size_t count = 0;
     std::vector<Sections> runs;
     const Section* previous = nullptr;
     for (const Section& section : elf_.sections()) {
-      if ((section.name != ".nv_fatbin" && section.name != "__nv_relfatbin") || section.size == 0)
-        continue;
+      if (!is_fatbin_section(section) || section.size == 0) continue;
+      if (++count > most_sections)
+        throw Error("its sections of GPU code are over the limit of {}", most_sections);
+      if (section.type == SHT_NOBITS || cuts_in({&section}).empty())
+        throw Error("its section {} holds no fatbin", section.name);
       const bool adjoins = previous != nullptr &&
                            round_up(previous->offset + previous->size, 8) == section.offset &&
                            previous->address - previous->offset == section.address - section.offset;

@@ -153,11 +153,22 @@ class Slimmer {
     }
   }
 
+  // Where the result goes if the input is one file.
+  std::string destination() const {
+    namespace fs = std::filesystem;
+    const std::string& output = options_.output;
+    if (output.empty()) return fs::canonical(options_.input).string();
+    if (output.ends_with('/')) make_folders(output);
+    std::error_code ignored;  // Writing there will say what is wrong.
+    if (!fs::is_directory(output, ignored)) return output;
+    std::string path = join_path(output, file_name(options_.input));
+    if (fs::weakly_canonical(path, ignored) == fs::canonical(options_.input))
+      throw Error("{} is the input itself; use --in-place, or another place", path);
+    return path;
+  }
+
   void slim_file(const Root& root) {
-    const bool into_folder =
-        DiskTree().is_folder(std::filesystem::absolute(options_.output).string());
-    const std::string path =
-        into_folder ? join_path(options_.output, file_name(root.given)) : options_.output;
+    const std::string path = destination();
     auto out = binaries_.empty() ? nullptr : produce(0, path);
     if (!out && !findings_.empty() &&
         has(map_to(findings_[0], &Finding::severity), Severity::error))
@@ -189,16 +200,14 @@ class Slimmer {
       out->commit(Durability::when_replacing);
       // Its other hard links within the input follow. Those outside keep the old file.
       for (const std::string& name : binary.names)
-        if (name != binary.real_path && inventory.tree().node(name).value().kind == NodeKind::file)
+        if (const auto node = inventory.tree().node(name);
+            name != binary.real_path && node && node->kind == NodeKind::file)
           replace_with_link(name, binary.real_path);
     });
   }
 
   void slim_wheel() {
-    std::string path = options_.output.empty() ? std::filesystem::canonical(options_.input).string()
-                                               : options_.output;
-    if (path.ends_with('/')) make_folders(path);
-    if (std::filesystem::is_directory(path)) path = join_path(path, file_name(options_.input));
+    const std::string path = destination();
     std::map<std::string, File> members;
     std::mutex mutex;
     for_each([&](size_t i) {
@@ -217,8 +226,7 @@ class Slimmer {
   const Catalog& catalog_;
   Inventories inventories_;
   std::vector<const Binary*> binaries_;
-  std::vector<std::vector<Finding>>
-      findings_;  // One list for each binary, so threads need no lock.
+  std::vector<std::vector<Finding>> findings_;  // By binary, so threads need no lock.
   SlimResult result_;
 };
 

@@ -31,15 +31,16 @@ std::vector<size_t> wrapper_targets(const File& file, const Contents& contents) 
     return targets;
   const Elf elf(file);
   if (elf.segments().empty()) return targets;
+  const DynamicSection dynamic(elf);
   for (const Section& section : elf.sections()) {
-    if (section.name != ".nv_fatbin" && section.name != "__nv_relfatbin") continue;
+    if (!is_fatbin_section(section)) continue;
     std::map<uint64_t, size_t> numbers;
     std::set<uint64_t> starts;
     for (const Fatbin& fatbin : contents.fatbins) {
       if (fatbin.section != section.name) continue;
       // Through the program headers, as the loader will find it.
       const uint64_t address = fatbin.offset - section.offset + section.address;
-      if (DynamicSection(elf).at_address(address).origin() != fatbin.offset)
+      if (dynamic.at_address(address).origin() != fatbin.offset)
         throw Error("a fatbin is not mapped where it should be");
       numbers.emplace(address, numbers.size());
       starts.insert(address);
