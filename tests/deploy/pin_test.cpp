@@ -56,7 +56,7 @@ TEST_F(Pin, CatchesAPatchelfThatCorruptsTheFile) {
     printf xx | dd of="${!#}" bs=1 seek=$((0x$at)) conv=notrunc)sh");
   const std::string original = read("app");
   EXPECT_THAT(broken("chmod +x bin/*; PATH=$PWD/bin:$PATH cuvet pin app --rpath --in-place").err,
-              HasSubstr("patchelf damaged the file (.text changed)"));
+              HasSubstr("app: patchelf damaged the file (.text changed)"));
   EXPECT_EQ(read("app"), original);
 }
 

@@ -45,8 +45,7 @@ class SetFinder {
       const auto real = tree_.resolve(folder);
       if (!real || file_name(real->path) == "stubs" || seen_.contains(real->path)) continue;
       const auto libraries = filtered(tree_.names_in(folder), [&](const std::string& file) {
-        const Component* component = is_library_name(file) ? catalog_.component_of(file) : nullptr;
-        return component != nullptr && !component->framework;
+        return is_library_name(file) && is_cuda_library(catalog_, file);
       });
       if (libraries.empty()) continue;
       seen_.insert(real->path);
@@ -70,6 +69,11 @@ class SetFinder {
 };
 
 }  // namespace
+
+bool is_cuda_library(const Catalog& catalog, std::string_view name) {
+  const Component* component = catalog.component_of(name);
+  return component != nullptr && !component->framework;
+}
 
 std::vector<LibrarySet> find_library_sets(const std::vector<std::string>& places,
                                           const Catalog& catalog) {

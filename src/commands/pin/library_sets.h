@@ -15,6 +15,9 @@ struct LibrarySet {
   Version cuda;  // Of its runtime; 0 if it has none.
 };
 
+// One of NVIDIA's, rather than a framework's.
+bool is_cuda_library(const Catalog& catalog, std::string_view name);
+
 // Looks in and just below each of `places`.
 std::vector<LibrarySet> find_library_sets(const std::vector<std::string>& places,
                                           const Catalog& catalog);

@@ -47,13 +47,11 @@ void require_sound_patch(const Elf& old, const Elf& now) {
   if (names(old) != names(now)) fail("its symbols changed");
 }
 
-}  // namespace
-
-void pin_search_path(Pin& pin, const PinOptions& options, SearchTag tag, const std::string& output,
-                     const Catalog& catalog) {
+// Errors leave the program's name to the caller.
+void patch_program(Pin& pin, const PinOptions& options, SearchTag tag, const std::string& output,
+                   const Catalog& catalog) {
   if (std::filesystem::is_directory(options.program))
-    throw Error("{}: a search path goes into one file; name the program or module",
-                options.program);
+    throw Error("a search path goes into one file; name the program or module");
   const File original = File::open(options.program);
   const Elf old(original);
   const Linkage linkage = read_linkage(old);
@@ -75,8 +73,7 @@ void pin_search_path(Pin& pin, const PinOptions& options, SearchTag tag, const s
   const auto patchelf = [&](std::vector<std::string> arguments) {
     arguments.insert(arguments.begin(), "patchelf");
     arguments.push_back(copy);
-    if (const Finished run = run_program(arguments); !run.ok())
-      throw Error("{}: {}", options.program, trim(run.err));
+    if (const Finished run = run_program(arguments); !run.ok()) throw Error("{}", trim(run.err));
   };
   for (const std::string& name : added) patchelf({"--add-needed", name});
   patchelf({"--remove-rpath"});
@@ -101,6 +98,17 @@ void pin_search_path(Pin& pin, const PinOptions& options, SearchTag tag, const s
       fmt::format("Wrote {}, with the {} {}{}.", output,
                   tag == SearchTag::rpath ? "RPATH" : "RUNPATH", joined(folders, ":"),
                   added.empty() ? "" : fmt::format(" and a direct need for {}", listed(added)));
+}
+
+}  // namespace
+
+void pin_search_path(Pin& pin, const PinOptions& options, SearchTag tag, const std::string& output,
+                     const Catalog& catalog) {
+  try {
+    patch_program(pin, options, tag, output, catalog);
+  } catch (const Error& error) {
+    throw Error("{}: {}", options.program, error.what());
+  }
 }
 
 }  // namespace cuvet

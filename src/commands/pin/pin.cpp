@@ -10,11 +10,6 @@
 namespace cuvet {
 namespace {
 
-bool is_cuda_library(const Catalog& catalog, std::string_view name) {
-  const Component* component = catalog.component_of(name);
-  return component != nullptr && !component->framework;
-}
-
 std::vector<std::string> folders_of(const std::vector<LibrarySet>& sets) {
   std::vector<std::string> folders;
   for (const LibrarySet& set : sets) append(folders, set.folders);
