@@ -21,6 +21,14 @@ std::string temporary_beside(const std::string& path) {
   return join_path(parent_path(path), fmt::format(".cuvet-{}-{}.tmp", ::getpid(), serial++));
 }
 
+// Such a path must be written through, and never replaced. /dev/stdout may be a file that the shell
+// appends to.
+bool is_stream(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_other(path, ignored) || path == "/dev/stdout" ||
+         path == "/dev/stderr" || is_within(path, "/dev/fd");
+}
+
 }  // namespace
 
 void copy_attributes(const std::string& from, int descriptor) {
@@ -52,6 +60,7 @@ void write_fully(int descriptor, std::string_view data) {
 }
 
 AtomicFile::AtomicFile(std::string path, std::optional<mode_t> mode) : path_(std::move(path)) {
+  if (is_stream(path_)) fail("it is a device or a pipe; name a file");
   const std::string folder(parent_path(path_));
   temporary_ = temporary_beside(path_);
   // Naming an unnamed file takes /proc.
@@ -124,12 +133,7 @@ void AtomicFile::commit(Durability durability) {
 }
 
 void write_file(const std::string& path, std::string_view data) {
-  struct stat status {};
-  const bool exists = ::stat(path.c_str(), &status) == 0;
-  // /dev/stdout may be a file that the shell appends to, and replacing that would lose its start.
-  const bool is_stream =
-      path == "/dev/stdout" || path == "/dev/stderr" || is_within(path, "/dev/fd");
-  if (exists && (is_stream || !S_ISREG(status.st_mode))) {
+  if (is_stream(path)) {
     try {
       const Descriptor device(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
       if (!device) throw Error("{}", errno_text());
@@ -138,11 +142,27 @@ void write_file(const std::string& path, std::string_view data) {
       throw Error("cannot write {}: {}", path, error.what());
     }
   }
+  struct stat status {};
+  const bool exists = ::stat(path.c_str(), &status) == 0;
   std::error_code unresolved;
   const std::string real = std::filesystem::canonical(path, unresolved);
   AtomicFile file(unresolved ? path : real, exists ? std::optional(status.st_mode) : std::nullopt);
   file.write(data);
   file.commit();
+}
+
+void require_writable(const std::string& path) {
+  const auto require_access = [&](const std::string& place) {
+    if (::access(place.c_str(), W_OK) != 0) throw Error("cannot write {}: {}", path, errno_text());
+  };
+  std::error_code ignored;
+  const bool exists = ::access(path.c_str(), F_OK) == 0;
+  if (exists) require_access(path);
+  // A plain file is replaced, which takes its folder.
+  if (!exists || std::filesystem::is_regular_file(std::filesystem::symlink_status(path, ignored)))
+    require_access(std::string(parent_path(path)));
+  if (std::filesystem::is_directory(path, ignored))
+    throw Error("cannot write {}: it is a folder", path);
 }
 
 std::string scratch_folder() {

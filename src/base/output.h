@@ -26,7 +26,8 @@ enum class Durability {
 
 // A file that appears under its name whole, or not at all. Until `commit` it has no name where the
 // file system allows that, so a crash leaves nothing behind. An existing file is replaced, never
-// written through: its other hard links keep the old contents. Errors name the file.
+// written through: its other hard links keep the old contents. A device or a pipe is refused.
+// Errors name the file.
 class AtomicFile {
  public:
   explicit AtomicFile(std::string path, std::optional<mode_t> mode = std::nullopt);
@@ -63,6 +64,9 @@ class AtomicFile {
 // Writes a file that the user named: atomically, through a symbolic link if it is one, and
 // directly if it is a device or a pipe.
 void write_file(const std::string& path, std::string_view data);
+
+// Throws an Error if `write_file` could not write there now. It is for use before a long job.
+void require_writable(const std::string& path);
 
 // $TMPDIR, or else /tmp.
 std::string scratch_folder();

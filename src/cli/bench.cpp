@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <csignal>
-#include <filesystem>
 
 #include "base/lists.h"
 #include "base/output.h"
@@ -56,9 +55,7 @@ std::vector<BenchRun> measure_here(const BenchFlags& flags, const Catalog& catal
   options.burn_seconds = 60 * flags.burn_minutes;
   if (!flags.as_for_driver.empty())
     options.as_for_cuda = find_driver(catalog, flags.as_for_driver).cuda;
-  // A missing folder should come to light now, not after an hour's burn.
-  if (!flags.save.empty() && !std::filesystem::exists(flags.save))
-    const AtomicFile trial(flags.save);
+  if (!flags.save.empty()) require_writable(flags.save);
 
   Progress progress;
   options.progress = [&](std::string_view step, size_t done, size_t total) {

@@ -135,6 +135,15 @@ TEST_F(Faults, AFifoIsNotWaitedFor) {
   EXPECT_THAT(shell("cuvet doctor <(cat kern.log)").out, HasSubstr("Xid"));
 }
 
+TEST_F(Faults, AFifoIsNotReplacedByABinary) {
+  for (const Use& use : uses) {
+    if (!contains(use.arguments, "--to $OUT")) continue;
+    const Ran run = attempt(use, "cp $SAMPLE $IN; mkfifo $OUT");
+    expect_blame(run, "out/result", "a device or a pipe");
+    EXPECT_EQ(shell("test -p out/result").exit_code, 0) << use.input;
+  }
+}
+
 TEST_F(Faults, ALoopOfLinksIsNamed) {
   for (const Use& use : uses) {
     SCOPED_TRACE(use.arguments);

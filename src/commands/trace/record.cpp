@@ -90,20 +90,6 @@ std::deque<JournalFile> read_journals(const std::string& folder, Trace& trace) {
 
 }  // namespace
 
-void require_writable(const std::string& path) {
-  const auto require_access = [&](const std::string& place) {
-    if (::access(place.c_str(), W_OK) != 0) throw Error("cannot write {}: {}", path, errno_text());
-  };
-  std::error_code ignored;
-  const bool exists = ::access(path.c_str(), F_OK) == 0;
-  if (exists) require_access(path);
-  // A plain file is replaced, which takes its folder.
-  if (!exists || std::filesystem::is_regular_file(std::filesystem::symlink_status(path, ignored)))
-    require_access(std::string(parent_path(path)));
-  if (std::filesystem::is_directory(path, ignored))
-    throw Error("cannot write {}: it is a folder", path);
-}
-
 Recording record(const TraceOptions& options, const Catalog& catalog) {
   refuse_early(options);
   const TemporaryFolder temporary;

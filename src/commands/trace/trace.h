@@ -22,9 +22,6 @@ struct Recording {
   std::vector<Finding> findings;  // Files that could not be written.
 };
 
-// Throws an Error if the file could not be written now.
-void require_writable(const std::string& path);
-
 Recording record(const TraceOptions& options, const Catalog& catalog);
 
 // Calls that failed, and handles that were used after their end, in order. Without `all`, only the
