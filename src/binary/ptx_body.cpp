@@ -220,7 +220,7 @@ class BodyParser {
       if (reader_.peek() != ";") reader_.expect(",");
     }
     instruction.operand_count = body_.operands.size() - instruction.first_operand;
-    const std::string_view name = word.substr(0, word.find('.'));
+    const std::string_view name = word.substr(0, word.find_first_of(". \t\r\n"));
     if (name == "bra" || name == "brx") {
       if (instruction.operand_count == 0) reader_.fail("a branch has no target");
       jumps_.push_back({body_.operands.size() - 1, scopes_.current(), instruction.line});

@@ -209,6 +209,11 @@ TEST(Warp, RefusesABranchWithoutALabel) {
     EXPECT_THROW(run_warp(branch), Error) << branch;
 }
 
+TEST(Warp, TakesABranchWithASpaceBeforeItsModifier) {
+  EXPECT_THAT(costs("mov.u32 %r0, %t; bra .uni end; shl.b32 %r0, %t, 5; end:" + load_word),
+              ElementsAre("1/1"));
+}
+
 TEST(Warp, ACallToThePlaceholderIsNotFollowed) {
   EXPECT_THAT(run_warp("call _;", ".func _() { ret; }").unfollowed_calls, ElementsAre("_"));
 }
