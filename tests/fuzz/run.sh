@@ -14,8 +14,10 @@ for target in "${targets[@]}"; do
   own=$folder/$target
   "$fuzzer" "--$target" --seed "$own/corpus"
   TIMEFORMAT="$target: %0R s, %0U s user, %0S s system"
+  # With this many features, the entropic schedule of libFuzzer 14 would take four fifths of the time.
   if ! time "$fuzzer" "--$target" "$own/corpus" -max_total_time="$seconds" -timeout=60 \
-    -rss_limit_mb=3000 -print_final_stats=1 -artifact_prefix="$own/" 2>"$own/log"; then
+    -entropic=0 -print_funcs=0 -rss_limit_mb=3000 -print_final_stats=1 -artifact_prefix="$own/" \
+    2>"$own/log"; then
     grep -v '^#[0-9]' "$own/log" | tail -n 80
     status=1
   fi
