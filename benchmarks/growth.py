@@ -6,6 +6,7 @@ The inputs are generated, with nvcc and gcc, in $TMPDIR. The exit status is 1 if
 took over twenty times the processor time or memory.
 """
 
+import json
 import os
 import re
 import subprocess
@@ -20,6 +21,7 @@ from doctor_speed import NODE, write_log
 
 from measure import CUVET, Cost, measure
 
+FIXTURES = Path(__file__).resolve().parents[1] / "tests" / "fixtures"
 SERIAL = b"00000000"
 SITE = "env/lib/python3.12/site-packages"
 TARGETS = "--gpu a100,h100,b200 --driver 570,580"
@@ -155,6 +157,16 @@ def nodes(count: int) -> None:
         put(f"nodes/{i}.json", NODE.read_bytes().replace(b"60-generic", b"%d-generic" % (i // 5)))
 
 
+def repeated(fixture: str, key: str) -> Callable[[int], None]:
+    """Makes saved.json: a recorded file, with the items of one list that many times."""
+
+    def make(count: int) -> None:
+        saved = json.loads((FIXTURES / fixture).read_text())
+        Path("saved.json").write_text(json.dumps(saved | {key: saved[key] * count}))
+
+    return make
+
+
 # What is counted, how it is made, its usual number, and the commands that read it.
 INPUTS: list[tuple[str, Callable[[int], None], int, list[str]]] = [
     ("modules of an environment", environment, 300,
@@ -174,6 +186,9 @@ INPUTS: list[tuple[str, Callable[[int], None], int, list[str]]] = [
     ("MB of log", log, 50, ["doctor syslog"]),
     ("frames", frames, 200_000, ["summarize frames.csv"]),
     ("saved nodes", nodes, 1000, ["doctor nodes", "check lib.so --target nodes"]),
+    ("traced processes", repeated("trace/v1/healthy.json", "processes"), 100,
+     ["trace --from saved.json"]),
+    ("saved runs", repeated("bench/h200-v1.json", "runs"), 64, ["bench saved.json"]),
 ]  # fmt: skip
 
 
