@@ -16,7 +16,7 @@ struct Life {
   Entry<journal::Origin> origin;
   Entry<journal::Module> module;
   Entry<journal::Kernel> kernel;
-  uintptr_t owner = 0;  // The module or library that takes it along when unloaded.
+  uintptr_t owner = 0;       // The module or library that takes it along when unloaded.
   bool is_portable = false;  // A CUkernel, which belongs to no context, and not a CUfunction.
   bool dead = false;
   journal::Site destroyed{};
