@@ -2,6 +2,9 @@
 
 #define TOML_IMPLEMENTATION
 #define TOML_MAX_NESTED_VALUES 16
+// toml++ 3.3 asserts things about its input, such as that a key follows "[", which it goes on to
+// check properly. NDEBUG would turn them into assumptions.
+#define TOML_ASSERT(holds) static_assert(true)
 #include <fmt/format-inl.h>
 #include <toml++/toml.h>
 

@@ -16,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-NOT_OURS = re.compile(r"cmake_pch|/generated/|third_party|old_glibc")
+NOT_OURS = re.compile(r"cmake_pch|/generated/")
 
 Unit = dict[str, str]
 

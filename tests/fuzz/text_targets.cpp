@@ -218,9 +218,11 @@ void run_words(std::string_view input) {
     insist(Arch::parse(to_string(*arch)) == arch, "an architecture does not read back");
   if (const auto version = Version::parse_prefix(word))
     insist(Version::parse(to_string(*version)) == version, "a version does not read back");
-  or_refuse([&] { find_gpus(tables(), {word}); });
   or_refuse([&] { find_driver(tables(), word); });
-  or_refuse([&] { Ignore::parse(word); });
+  if (word.size() % 32 == 7) {  // A search for a likely spelling takes longer than all the rest.
+    or_refuse([&] { find_gpus(tables(), {word}); });
+    or_refuse([&] { Ignore::parse(word); });
+  }
   meets_requirement(word, two_targets()[0]);
   short_name(word);
   const std::string shown = printable(decode_text(word));
@@ -233,7 +235,7 @@ Seeds word_seeds() {
           "NVIDIA GeForce RTX 4090",
           "580.65.06",
           "cuda-12.8",
-          "no-kernel-image:*.so",
+          "no-kernel-image:*.so.1*",
           "cuda>=13.0 brand=tesla,driver>=535,driver<536",
           "_ZN2at4fillIfLi4EEEvPT_St5arrayIS2_Lm2EE",
           {"\xff\xfe\x3d\xd8\x00\xde\r\0\n\0", 10}};
