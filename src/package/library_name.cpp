@@ -8,13 +8,16 @@ namespace {
 
 constexpr std::string_view hex_digits = "0123456789abcdef";
 
-// Where the "-9335f6a2" of a bundled library starts.
+// Where the "-9335f6a2" of a bundled library starts. torchvision puts a dot for the dash.
 size_t find_wheel_hash(std::string_view stem) {
   constexpr size_t hash_length = 8;
-  const size_t dash = stem.rfind('-');
-  if (dash == std::string_view::npos) return dash;
-  const size_t end = std::min(stem.find_first_not_of(hex_digits, dash + 1), stem.size());
-  return end - dash - 1 == hash_length ? dash : std::string_view::npos;
+  for (const char separator : {'-', '.'}) {
+    const size_t at = stem.rfind(separator);
+    if (at == std::string_view::npos) continue;
+    const size_t end = std::min(stem.find_first_not_of(hex_digits, at + 1), stem.size());
+    if (end - at - 1 == hash_length) return at;
+  }
+  return std::string_view::npos;
 }
 
 }  // namespace

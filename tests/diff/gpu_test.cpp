@@ -40,6 +40,30 @@ TEST_F(Diff, JudgesNvidiasLibrariesAsCheckDoes) {
               HasSubstr("sm_90: runs to fails"));
 }
 
+TEST_F(Diff, OfAWheelsPrivateCopiesOnlyTheDemandsOnTheMachineCount) {
+  build_broken();
+  write("old/k.libs/libgpu-0123abcd.so.1", forge_library({"70 80"}));
+  write("new/k.libs/libgpu-4567abcd.so.2", forge_library({"80"}));
+  must(
+      R"(mv old/libapi.so old/k.libs/libapi.0123abcd.so; mv new/libapi.so new/k.libs/libapi.4567abcd.so
+          for side in old new; do
+            (cd $side; mkdir k-1.dist-info; echo 'Name: k' >k-1.dist-info/METADATA; zip -qr k.whl k*)
+          done)");
+  EXPECT_THAT(report("diff old/k.whl new/k.whl").faults(), ElementsAre("error[gpu-lost]"));
+  EXPECT_THAT(cuvet("diff old/k.whl new/k.whl").out, HasSubstr("\n  k.libs/libgpu-4567abcd.so.2 "));
+  EXPECT_THAT(report("diff old/k.libs/libapi* new/k.libs/libapi*").faults(),
+              Contains("error[symbol-removed]"));
+}
+
+TEST_F(Diff, ANeedIsMetByAFileOfThatNameInTheRelease) {
+  build("", "int f(void) { return 1; }");
+  must(R"(gcc -shared -nostdlib -xc /dev/null -o new/libz.0123abcd.so -Wl,-soname,libz.so.1
+          patchelf --add-needed libz.0123abcd.so new/libapi.so)");
+  const Reported got = report("diff old new");
+  EXPECT_THAT(got.findings(), Contains("note[needed-changed]"));
+  EXPECT_THAT(got.faults(), IsEmpty());
+}
+
 TEST_F(Diff, FindsARaisedDriver) {
   write("old.so", forge_library({"ptx80@8.0"}));
   write("new.so", forge_library({"ptx80@8.7"}));

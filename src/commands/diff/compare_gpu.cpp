@@ -109,8 +109,10 @@ class GpuComparer {
         changes_.push_back({&rule::kernel_removed, *name, "", gravity(*name)});
         continue;
       }
-      changes_.push_back({&rule::kernel_parameters_changed, *name, "now " + demangle(*heir->second),
-                          gravity(*name)});
+      // Template arguments would fill the line before the parameters are reached.
+      const std::string parameters = demangle(*heir->second).substr(heir->first.size());
+      changes_.push_back({&rule::kernel_parameters_changed, *name,
+                          fmt::format("now {}{}", short_name(*name), parameters), gravity(*name)});
       added.erase(heir);
     }
     for (const auto& [overloads, name] : added) changes_.push_back({&rule::kernel_added, *name});

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/lists.h"
+#include "base/path.h"
 #include "base/prose.h"
 #include "base/text.h"
 #include "commands/diff/host_interface.h"
@@ -68,9 +69,10 @@ class HostComparer {
                         harmless ? Severity::note : Severity::error});
   }
 
-  const Interface* in_release(const std::string& soname) const {
-    const auto* found =
-        first_where(release_, [&](const Interface* l) { return l->soname == soname; });
+  const Interface* in_release(const std::string& needed) const {
+    const auto* found = first_where(release_, [&](const Interface* l) {
+      return l->soname == needed || file_name(l->name) == needed;
+    });
     return found != nullptr ? *found : nullptr;
   }
 

@@ -2,6 +2,7 @@
 
 #include "base/lists.h"
 #include "base/parallel.h"
+#include "base/path.h"
 #include "base/prose.h"
 #include "commands/diff/compare_host.h"
 #include "commands/diff/leaks.h"
@@ -87,6 +88,21 @@ void keep_what_is_used(LibraryDiff& library) {
   });
 }
 
+// A copy that a wheel carries for its own modules, as pkg.libs/libz-9335f6a2.so.1.
+bool is_private_copy(const Interface& library) {
+  return parent_path(library.name).ends_with(".libs") && is_bundled_name(library.name);
+}
+
+// Nothing outside links a private copy, so all that counts is what it asks of the machine.
+void keep_demands_on_the_machine(Changes& changes) {
+  const Rule* const demands[] = {&rule::machine_changed, &rule::floor_raised, &rule::gpu_lost,
+                                 &rule::gpu_now_jit,     &rule::gpu_gained,   &rule::driver_raised};
+  std::erase_if(changes, [&](const Change& change) {
+    const bool new_need = change.rule == &rule::needed_changed && change.severity > Severity::note;
+    return !new_need && !has(demands, change.rule);
+  });
+}
+
 void compare_library(LibraryDiff& library, std::span<const Interface* const> release,
                      const DiffOptions& options, const Catalog& catalog) {
   Changes& changes = library.changes;
@@ -114,7 +130,10 @@ void compare_library(LibraryDiff& library, std::span<const Interface* const> rel
     if (const std::string& gap = library.after->gpu.gap; !gap.empty())
       changes.push_back({&rule::not_compared, "some kernels", gap, Severity::warning});
   }
-  if (options.users) keep_what_is_used(library);
+  if (options.users)
+    keep_what_is_used(library);
+  else if (is_private_copy(*library.before))
+    keep_demands_on_the_machine(changes);
 }
 
 void apply_settings(DiffResult& result) {

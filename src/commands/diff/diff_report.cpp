@@ -2,6 +2,7 @@
 #include "base/prose.h"
 #include "base/text.h"
 #include "commands/diff/diff.h"
+#include "package/packages.h"
 #include "report/json.h"
 
 namespace cuvet {
@@ -27,6 +28,13 @@ std::string count_change(const LibraryDiff& library,
   return with_commas(before) + " to " + with_commas(after);
 }
 
+// A wheel's members go by their own paths, not by those that cuvet installs them under.
+std::string shown_name(const Interface& library) {
+  std::string_view name = library.name;
+  if (consume(name, wheel_site.substr(1))) consume(name, "/");
+  return std::string(name);
+}
+
 void add_library_table(Report& report, const DiffResult& result) {
   constexpr size_t most_quiet_rows = 10;
   Table table{.columns = {{"file"}, {"verdict"}, {"symbols"}, {"kernels"}, {"types compared"}}};
@@ -44,7 +52,7 @@ void add_library_table(Report& report, const DiffResult& result) {
       types = fmt::format("{} and {}, from {}", counted(tally.symbols, "signature"),
                           counted(tally.types, "type"), library.before->types_from);
     table.rows.push_back(
-        {library.newest().name, verdict,
+        {shown_name(library.newest()), verdict,
          count_change(library, [](const Interface& l) { return l.exports.size(); }),
          count_change(library, [](const Interface& l) { return l.gpu.kernels.size(); }), types});
   }
