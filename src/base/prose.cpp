@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/lists.h"
+
 namespace cuvet {
 
 std::string with_commas(uint64_t number) {
@@ -30,6 +32,19 @@ std::string listed(const std::vector<std::string>& items, size_t most,
   const auto end = cut ? items.begin() + most : items.end() - 1;
   return fmt::format("{} {} {}", fmt::join(items.begin(), end, ", "), conjunction,
                      cut ? with_commas(items.size() - most) + " more" : items.back());
+}
+
+std::string listed_paths(const std::vector<std::string>& paths, size_t most) {
+  if (paths.size() <= 1) return listed(paths);
+  std::string_view folder = paths[0];
+  for (const std::string& path : paths) {
+    const auto same = std::mismatch(folder.begin(), folder.end(), path.begin(), path.end());
+    folder = folder.substr(0, same.first - folder.begin());
+  }
+  folder = folder.substr(0, folder.rfind('/') + 1);
+  if (folder.size() <= 1) return listed(paths, most);
+  const auto names = map_to(paths, [&](const std::string& p) { return p.substr(folder.size()); });
+  return fmt::format("{} in {}", listed(names, most), folder);
 }
 
 std::string joined(const std::vector<std::string>& items, std::string_view separator) {

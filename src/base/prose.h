@@ -21,6 +21,9 @@ std::string size_text(uint64_t bytes);
 std::string listed(const std::vector<std::string>& items, size_t most = 6,
                    std::string_view conjunction = "and");
 
+// The same, but paths in one folder name it once: "a.so and b.so in lib/".
+std::string listed_paths(const std::vector<std::string>& paths, size_t most);
+
 std::string joined(const std::vector<std::string>& items, std::string_view separator);
 
 // At most `most` characters, ending in "..." if any were cut.

@@ -82,7 +82,7 @@ std::string markdown_of(const Finding& finding) {
       "<details{}><summary><b>{}</b> <code>{}</code></summary>\n\n"
       "{}{}{}{}{}</details>\n\n",
       finding.severity == Severity::error ? " open" : "", to_string(finding.severity),
-      finding.rule->id, markdown_prose(listed(finding.paths, most_markdown_paths)),
+      finding.rule->id, markdown_prose(listed_paths(finding.paths, most_markdown_paths)),
       markdown_prose(finding.message), markdown_code(finding.evidence),
       markdown_prose(finding.fix.empty() ? "" : "Fix: " + finding.fix),
       markdown_code(finding.commands));

@@ -97,25 +97,11 @@ class TextPrinter {
     start_block();
     put(fmt::format("{}[{}]", to_string(finding.severity), finding.rule->id),
         tones[static_cast<int>(finding.severity)]);
-    add_line(1, name_paths(finding.paths));
+    add_line(1, listed_paths(finding.paths, most_paths_shown));
     add_prose(2, finding.message);
     for (const std::string& line : finding.evidence) add_line(4, line);
     if (!finding.fix.empty()) add_prose(2, "fix: " + finding.fix);
     for (const std::string& line : finding.commands) add_line(4, line);
-  }
-
-  // Paths in one folder name it once.
-  static std::string name_paths(const std::vector<std::string>& paths) {
-    if (paths.size() <= 1) return listed(paths);
-    std::string_view folder = paths[0];
-    for (const std::string& path : paths) {
-      const auto same = std::mismatch(folder.begin(), folder.end(), path.begin(), path.end());
-      folder = folder.substr(0, same.first - folder.begin());
-    }
-    folder = folder.substr(0, folder.rfind('/') + 1);
-    if (folder.size() <= 1) return listed(paths, most_paths_shown);
-    const auto names = map_to(paths, [&](const std::string& p) { return p.substr(folder.size()); });
-    return fmt::format("{} in {}", listed(names, most_paths_shown), folder);
   }
 
   void add_tally(const std::vector<Finding>& findings) {

@@ -103,9 +103,9 @@ std::string html_of(const Finding& finding) {
       R"(<article class="card finding {0}"><header><b>{0}</b><a href="#{1}">{1}</a>{2}</header>)"
       "{3}{4}{5}{6}{7}{8}</article>\n",
       to_string(finding.severity), finding.rule->id,
-      html_element("span", finding.paths.empty() ? "" : listed(finding.paths, 3)),
-      html_element("p", finding.message), html_lines(finding.evidence, "evidence"),
-      html_element("p", finding.fix, "fix"), html_lines(finding.commands, "commands"),
+      html_element("span", listed_paths(finding.paths, 3)), html_element("p", finding.message),
+      html_lines(finding.evidence, "evidence"), html_element("p", finding.fix, "fix"),
+      html_lines(finding.commands, "commands"),
       finding.paths.size() > 3 ? html_list(finding.paths, "path") : "",
       html_list(finding.targets, "target"));
 }
