@@ -29,8 +29,11 @@ class Slimmer {
     std::vector<Input> inputs = open_inputs({options_.input}, "", Unpack::named_only);
     const Input::Kind kind = inputs[0].kind;
     if (kind != Input::Kind::host && kind != Input::Kind::wheels && inputs[0].damaged.empty())
-      throw Error("{}: slim takes a binary, a folder or a wheel; unpack this first",
-                  options_.input);
+      throw Error("{}: slim takes a binary, a folder or a wheel; {}", options_.input,
+                  kind == Input::Kind::image
+                      ? "run it in the build step that installs the libraries, or on the unpacked "
+                        "image (`umoci unpack`)"
+                      : "unpack this first");
     if (options_.output.empty() && !options_.dry_run && kind == Input::Kind::host)
       for (const FoundFile& file : walk(inputs[0]).files)
         AtomicFile::remove_if_abandoned(file.path);
