@@ -118,6 +118,10 @@ TEST_F(Kernels, DoublesMatterOnlyWhereTheyAreSlow) {
   EXPECT_THAT(on_demands("--gpu h100 --kernel 'care*' --access").findings(), IsEmpty());
 }
 
+TEST_F(Kernels, SaysHowToGetSourceLines) {
+  EXPECT_THAT(cuvet("kernels --access " + fixture("scale.ptx")).out, HasSubstr("-lineinfo"));
+}
+
 TEST_F(Kernels, AKernelWithoutPtxSaysSo) {
   const auto run = report("kernels --access " + fixture("scale.sm_90a.cubin"));
   EXPECT_THAT(run.message("access-undecided"), HasSubstr("no PTX"));

@@ -150,6 +150,7 @@ Paragraph assumptions(const KernelsResult& result) {
   size_t accesses = 0;
   size_t undecided = 0;
   size_t cut = 0;
+  bool has_lines = false;
   for (const FileKernels& file : result.files) {
     for (const KernelAnalysis& analysis : file.analyses) {
       if (!analysis.profile) continue;
@@ -158,16 +159,19 @@ Paragraph assumptions(const KernelsResult& result) {
       undecided += analysis.profile->undecided(PtxSpace::shared) +
                    analysis.profile->undecided(PtxSpace::global);
       cut += analysis.profile->run.loops_cut ? 1 : 0;
+      has_lines |= any_of(analysis.profile->accesses,
+                          [](const warp::AccessProfile& one) { return !one.where.file.empty(); });
     }
   }
   if (analysed == 0) return {.text = "No kernel could be analysed."};
   return {
       .text = fmt::format(
           "Decided {} of {} in {}. Pointer parameters are taken as 256-byte aligned, and whole "
-          "warps as passing bounds that are unknown.{}",
+          "warps as passing bounds that are unknown.{}{}",
           with_commas(accesses - undecided), counted(accesses, "access", "accesses"),
           counted(analysed, "kernel"),
-          cut > 0 ? fmt::format(" --steps cut loops short in {}.", counted(cut, "kernel")) : "")};
+          cut > 0 ? fmt::format(" --steps cut loops short in {}.", counted(cut, "kernel")) : "",
+          has_lines || accesses == 0 ? "" : " A build with -lineinfo would give source lines.")};
 }
 
 }  // namespace
