@@ -1,6 +1,7 @@
 // What Debian's headers and static archives ask of glibc, and an older one lacks.
 
 #include <errno.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <sys/random.h>
 
@@ -15,5 +16,11 @@ void arc4random_buf(void* buffer, size_t size) {
     if (count < 0 && errno != EINTR) abort();
     if (count > 0) done += count;
   }
+}
+
+uint32_t arc4random(void) {
+  uint32_t number;
+  arc4random_buf(&number, sizeof number);
+  return number;
 }
 #endif
