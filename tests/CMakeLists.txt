@@ -3,7 +3,8 @@ find_package(rapidcheck REQUIRED CONFIG)
 
 add_subdirectory(fixtures)
 
-# Every .cpp file outside fixtures/ joins the one test program. A folder is compiled as one unit.
+# Every .cpp file outside fixtures/ joins the one test program. Twelve are compiled as one unit,
+# since each unit spends five seconds on the templates of gmock and nlohmann/json.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
 list(FILTER sources EXCLUDE REGEX "^fixtures/")
 if(CUVET_SANITIZE) # These link the library into plain programs.
@@ -14,14 +15,9 @@ if(CUVET_TEST_FOLDERS)
   list(JOIN CUVET_TEST_FOLDERS "|" wanted)
   list(FILTER sources INCLUDE REGEX "^(support|${wanted})/")
 endif()
-foreach(source ${sources})
-  cmake_path(GET source PARENT_PATH folder)
-  string(MAKE_C_IDENTIFIER ${folder} group)
-  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-endforeach()
 
 add_executable(cuvet_tests ${sources})
-set_target_properties(cuvet_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_target_properties(cuvet_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
 target_compile_options(cuvet_tests PRIVATE -O0)
 cuvet_leave_unoptimised(cuvet_tests)
 target_include_directories(cuvet_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
