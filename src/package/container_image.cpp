@@ -134,7 +134,11 @@ Input open_image(const Tree& layout, const Manifest& manifest, const std::string
   Input input = empty_image(tree, shown_as);
   read_config(input, read_document(layout, manifest.config));
   for (size_t i = 0; i < layers.size(); ++i) {
-    apply_layer(*tree, layers[i].members);
+    try {
+      apply_layer(*tree, layers[i].members);
+    } catch (const Error& error) {
+      layers[i].damage = error.what();
+    }
     if (layers[i].damage)
       input.damaged.push_back({shown_as, fmt::format("in layer {}, {}", i + 1, *layers[i].damage)});
   }

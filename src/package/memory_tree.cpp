@@ -1,11 +1,15 @@
 #include "package/memory_tree.h"
 
+#include <climits>
+
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/text.h"
 
 namespace cuvet {
 namespace {
+
+constexpr int most_linked_folders = 8;
 
 // The first path after everything that starts with `folder` and a slash.
 std::string past_folder(const std::string& folder) {
@@ -18,15 +22,26 @@ std::string past_folder(const std::string& folder) {
 
 MemoryTree::MemoryTree() { entries_["/"].node = {NodeKind::folder}; }
 
+// An archive's names have a budget, but a link lets a short name stand for a long path.
+void MemoryTree::count_detour(const std::string& path) {
+  if (path.size() > PATH_MAX) throw Error("a link leads to a path over the limit of 4,096 bytes");
+  if ((detours_ += path.size()) > 64 * mib + next_id_ * kib)
+    throw Error("the paths behind its links are over the limit of 64 MiB plus 1 KiB a member");
+}
+
 // Returns its path without links.
 std::string MemoryTree::make_folder(std::string_view path) {
   const Entry* known = lookup(entries_, std::string(path));
   if (known != nullptr && known->node.kind == NodeKind::folder) return std::string(path);
   std::string here = "/";
+  int links = 0;
   for (const std::string_view part : split(path, "/")) {
     here = join_path(here, part);
     const auto [entry, is_new] = entries_.try_emplace(here, Entry{{NodeKind::folder}});
+    if (is_new && links > 0) count_detour(here);
     if (entry->second.node.kind == NodeKind::folder) continue;
+    if (entry->second.node.kind == NodeKind::link && ++links > most_linked_folders)
+      throw Error("the links on a member's path are over the limit of {}", most_linked_folders);
     if (const auto target = resolve(here); target && target->node.kind == NodeKind::folder)
       here = target->path;
     else
@@ -45,6 +60,7 @@ void MemoryTree::add(const Member& member, std::string label) {
   }
   entry.label = std::move(label);
   const std::string path = join_path(make_folder(parent_path(member.path)), file_name(member.path));
+  if (path != member.path) count_detour(path);
   if (member.kind != NodeKind::folder) erase_below(path);
   entries_[path] = std::move(entry);
 }

@@ -14,7 +14,8 @@ class MemoryTree : public Tree {
   MemoryTree();
 
   // Puts a member in place of whatever is there, making its folders as needed. Folders that are
-  // links are followed, within the tree. `label` is what reports call it.
+  // links are followed, within the tree; an Error says if that passes a limit. `label` is what
+  // reports call it.
   void add(const Member& member, std::string label = "");
 
   void remove(const std::string& path);
@@ -37,10 +38,12 @@ class MemoryTree : public Tree {
   };
 
   std::string make_folder(std::string_view path);
+  void count_detour(const std::string& path);
   void erase_below(const std::string& folder);
 
   std::map<std::string, Entry> entries_;
   uint64_t next_id_ = 0;
+  uint64_t detours_ = 0;  // Bytes of the paths that were made behind links.
 };
 
 }  // namespace cuvet

@@ -146,10 +146,14 @@ Input install(const std::vector<const Package*>& packages) {
               .label_of = [tree](const std::string& path) { return tree->label_of(path); }};
   std::set<std::string> seen(input.packages.begin(), input.packages.end());
   for (const Package* package : packages) {
-    for (Member member : package->contents.members) {
-      std::string label = member.path == "/" ? "" : package->path + "!" + member.path;
-      if (wheels) member.path = installed_path(member.path);
-      tree->add(member, std::move(label));
+    try {
+      for (Member member : package->contents.members) {
+        std::string label = member.path == "/" ? "" : package->path + "!" + member.path;
+        if (wheels) member.path = installed_path(member.path);
+        tree->add(member, std::move(label));
+      }
+    } catch (const Error& error) {
+      input.damaged.push_back({package->path, error.what()});
     }
     if (package->contents.damage)
       input.damaged.push_back({package->path, *package->contents.damage});

@@ -15,6 +15,9 @@ namespace {
 
 constexpr int most_links = 40;  // As in Linux.
 
+// Of all the links on one path. Linux would take 80,000, and an archive can ask for that each time.
+constexpr size_t most_parts_of_links = 256;
+
 NodeKind kind_of_mode(mode_t mode) {
   if (S_ISREG(mode)) return NodeKind::file;
   if (S_ISDIR(mode)) return NodeKind::folder;
@@ -28,11 +31,13 @@ std::optional<Resolved> Tree::resolve(std::string_view path) const {
   const auto push = [&](std::string_view more) {
     const auto parts = split(more, "/");
     ahead.insert(ahead.end(), parts.rbegin(), parts.rend());
+    return parts.size();
   };
   push(path);
 
   std::string here = "/";
   std::optional<Node> found;
+  size_t parts_of_links = 0;
   for (int links = 0; !ahead.empty();) {
     if (found && found->kind != NodeKind::folder) return std::nullopt;
     const std::string part = std::move(ahead.back());
@@ -48,7 +53,7 @@ std::optional<Resolved> Tree::resolve(std::string_view path) const {
     if (++links > most_links) return std::nullopt;
     const std::string target = link_target(next);
     if (target.starts_with('/')) here = "/";
-    push(target);
+    if ((parts_of_links += push(target)) > most_parts_of_links) return std::nullopt;
     found.reset();
   }
   if (!found) found = node(here);

@@ -48,7 +48,7 @@ std::shared_ptr<MemoryTree> unbundled(std::string_view bundle) {
       member.kind = NodeKind::link;
       member.link = line.substr(arrow + 4);
     }
-    tree->add(member);
+    or_refuse([&] { tree->add(member); });
   }
   return tree;
 }

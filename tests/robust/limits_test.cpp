@@ -63,7 +63,7 @@ class Limits : public Sandbox {
     expect_refusal(arguments, cause);
   }
 
-  // Runs Python in which `add(name, data)` puts a member into bomb.tgz.
+  // Runs Python in which `add(name, data)` and `link(name, target)` put members into bomb.tgz.
   void write_tar(const std::string& script) const {
     write("make.py", R"(
 import io, tarfile
@@ -72,6 +72,10 @@ def add(name, data=b""):
     member = tarfile.TarInfo(name)
     member.size = len(data)
     tar.addfile(member, io.BytesIO(data))
+def link(name, target):
+    member = tarfile.TarInfo(name)
+    member.type, member.linkname = tarfile.SYMTYPE, target
+    tar.addfile(member)
 )" + script + "\ntar.close()");
     must("python3 make.py");
   }
@@ -194,6 +198,30 @@ TEST_F(Limits, ArchivesThatUnpackToTooMuch) {
   expect_refusal("check bomb.tgz --gpu h100", "a name is over the limit");
   write_tar("for i in range(500): add(f'{i}' + '/a' * 2000)");
   expect_refusal("check bomb.tgz --gpu h100", "its paths are over the limit");
+}
+
+TEST_F(Limits, LinksThatMakeShortNamesLong) {
+  const std::string check = "check bomb.tgz --gpu h100";
+  write_tar(R"(
+for i in range(38):
+    deep = f"l{i}/" + ("d" * 200 + "/") * 15
+    add(deep + "x"); link(f"l{i + 1}", deep))");
+  expect_refusal(check, "limit of 4,096 bytes");
+  write_tar(R"(
+deep = ("d" * 200 + "/") * 18
+add(deep + "x"); link("l", deep)
+for i in range(4000): add(f"l/{i}" + "/a" * 40))");
+  expect_refusal(check, "64 MiB plus 1 KiB a member");
+  write_tar("link('l', '.'); add('l/' * 100 + 'x')");
+  expect_refusal(check, "limit of 8");
+}
+
+TEST_F(Limits, AWindingChainOfLinksIsTakenForALoop) {
+  write_tar(R"(
+add("a/x"); link("l39", "a")
+for i in range(39): link(f"l{i}", "a/../" * 800 + f"l{i + 1}")
+for i in range(5000): link(f"m{i}", "l0/x"))");
+  EXPECT_EQ(capped("check bomb.tgz --gpu h100").exit_code, 0);
 }
 
 TEST_F(Limits, ImagesWithTooManyParts) {
