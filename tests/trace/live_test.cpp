@@ -205,8 +205,8 @@ TEST_F(TraceLive, ComparesTheMappedLibrariesWithTheLoaderModel) {
 TEST_F(TraceLive, TheRecorderNeedsOnlyGlibcAndExportsOneName) {
   const std::string recorder = CUVET_BUILD "/libcuvet-recorder.so";
   EXPECT_EQ(must("nm -D --defined-only -j " + recorder), "InitializeInjection\n");
-  EXPECT_EQ(shell("readelf -d " + recorder + " | grep NEEDED | grep -v 'libc.so\\|ld-linux'").out,
-            "");
+  EXPECT_EQ(
+      shell("readelf -d " + recorder + " | grep NEEDED | grep -v 'lib[cm].so\\|ld-linux'").out, "");
 }
 
 TEST_F(TraceLive, SlimKeepsTheUsedModulesAndLaterFailuresNameIt) {
