@@ -10,7 +10,10 @@ rm -rf "$reports"
 mkdir "$reports"
 export ASAN_OPTIONS=log_path=$reports/asan:detect_stack_use_after_return=1
 export UBSAN_OPTIONS=log_path=$reports/ubsan:print_stacktrace=1
-export TSAN_OPTIONS=log_path=$reports/tsan
+export TSAN_OPTIONS=log_path=$reports/tsan:suppressions=$(realpath "$(dirname "$0")")/tsan.supp
+
+# TSan writes a file before main starts, so `ulimit -f 0` kills the program.
+[[ $1 != */thread ]] || export GTEST_FILTER='-*.AFullDiskIsAnError*:*.WatchStopsWhenItsLog*'
 
 status=0
 "$1/tests/cuvet_tests" --gtest_brief=1 "${@:2}" || status=1
