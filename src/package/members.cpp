@@ -133,10 +133,13 @@ Members read_members(const File& archive, Budget& budget) {
     all.members.push_back({"/", NodeKind::folder});
     return true;
   };
-  parallel_for(readers, [&](size_t) {
+  // Passing over a member takes a lock of glibc's, so among tiny ones the helpers give up early.
+  const size_t most_for_a_helper = archive.size() / (4 * kib);
+  parallel_for(readers, [&](size_t number) {
     try {
       MemberReader reader(archive, budget);
       for (size_t index = 0; archive_entry* entry = reader.next(); ++index) {
+        if (number > 0 && index > most_for_a_helper) break;
         if (!claim(index)) continue;
         Member member = reader.read(entry);
         const std::lock_guard lock(mutex);

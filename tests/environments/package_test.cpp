@@ -48,6 +48,14 @@ TEST_F(Packages, SeveralWheelsAreJudgedTogether) {
   EXPECT_THAT(check("house").faults(), ElementsAre("error[missing-symbol]"));
 }
 
+TEST_F(Packages, SeveralReadersOfALargeWheelMissNothing) {
+  wheel("pkg", "Name: pkg\r\nRequires-Dist: nvidia-cublas");
+  must(R"(cd pkg; head -c 5M /dev/urandom >weights; touch empty{1..2000}
+          for i in {1..20}; do cp pkg/_C.abi3.so early$i.so; cp pkg/_C.abi3.so late$i.so; done
+          zip -q ../pkg.whl weights early* empty* late*)");
+  EXPECT_EQ(report("inspect pkg.whl --jobs 4").json.at("files").size(), 41);
+}
+
 TEST_F(Packages, EveryFormatGivesTheSameAnswer) {
   write("pkg/info/index.json", R"({"name": "pkg", "depends": ["libcublas >=13"]})");
   write("pkg/DEBIAN/control",
