@@ -17,6 +17,7 @@ std::vector<FuzzTarget> all_targets() {
   std::vector<FuzzTarget> targets = binary_targets();
   append(targets, tree_targets());
   append(targets, text_targets());
+  targets.push_back(journal_target());
   return targets;
 }
 

@@ -24,6 +24,7 @@ struct FuzzTarget {
 std::vector<FuzzTarget> binary_targets();
 std::vector<FuzzTarget> tree_targets();
 std::vector<FuzzTarget> text_targets();
+FuzzTarget journal_target();
 std::vector<FuzzTarget> all_targets();
 
 // For a step that may refuse its input. An exception other than an Error is still a find.
