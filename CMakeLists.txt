@@ -8,7 +8,7 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_FLAGS_RELEASE "-O1")
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
@@ -16,6 +16,7 @@ endif()
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffunction-sections
                     $<$<BOOL:${CUVET_WERROR}>:-Werror>)
 
+include(cmake/ccache.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/floors.cmake)
 include(cmake/embed.cmake)
@@ -24,13 +25,27 @@ include(cmake/sanitizers.cmake)
 include(cmake/gpu_modules.cmake)
 
 cuvet_floor(0 base)
-cuvet_floor(1 binary platform report)
-cuvet_floor(2 package device stored)
-cuvet_floor(3 coverage loader warp measure)
-cuvet_floor(4 rules host)
-cuvet_floor(5 commands)
-cuvet_floor(6 cli api)
-cuvet_leave_unoptimised(cuvet_rules cuvet_host cuvet_commands cuvet_cli cuvet_api)
+cuvet_floor(1 text)
+cuvet_floor(2 binary platform report)
+cuvet_floor(3 package device)
+cuvet_floor(4 coverage loader warp telemetry)
+cuvet_floor(5 measure)
+cuvet_floor(6 rules)
+cuvet_floor(7 host)
+
+# A command includes no other, but for these.
+set(cuvet_commands_pin_USES commands/check)
+set(cuvet_commands_slim_USES commands/trace)
+set(cuvet_commands_trace_READS recorder)
+file(GLOB commands CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src src/commands/*)
+list(REMOVE_ITEM commands commands/registry commands/explain)
+cuvet_floor(8 ${commands})
+cuvet_floor(9 commands/registry)
+cuvet_floor(10 commands/explain)
+cuvet_floor(11 cli api)
+
+cuvet_targets_of(upper_floors rules host ${commands} commands/explain cli api)
+cuvet_sanitize_without_optimising(${upper_floors})
 
 target_compile_definitions(cuvet_base PUBLIC CUVET_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cuvet_base PUBLIC cuvet_third_party)
@@ -38,9 +53,9 @@ cuvet_embed(cuvet_platform embedded_tables
             data/architectures.toml data/toolkits.toml data/gpus.toml data/errors.toml
             data/components.toml data/loading.toml data/driver_calls.toml data/frameworks.toml)
 cuvet_embed(cuvet_platform embedded_onnx_table data/onnx.toml)
+cuvet_embed(cuvet_platform embedded_host_tables data/messages.toml data/xids.toml data/chips.toml)
 cuvet_embed(cuvet_report embedded_page_files
             src/report/page/page.html src/report/page/page.css src/report/page/page.js)
-cuvet_embed(cuvet_host embedded_host_tables data/messages.toml data/xids.toml data/chips.toml)
 cuvet_gpu_modules(cuvet_measure embedded_gpu_modules
                   memory:75 arithmetic:75 mma_turing:75 mma_ampere:80 mma_ada:89 wgmma:90a)
 

@@ -1,4 +1,4 @@
-"""Runs `cuvet diff` and abidiff on the small pairs of tests/diff/pairs.toml.
+"""Runs `cuvet diff` and abidiff on the small pairs of tests/commands/diff/pairs.toml.
 
 usage: diff_accuracy.py        (needs gcc, clang and Debian's abigail-tools)
 
@@ -18,7 +18,7 @@ from pathlib import Path
 
 from measure import CUVET
 
-PAIRS = Path(__file__).resolve().parents[1] / "tests" / "diff" / "pairs.toml"
+PAIRS = Path(__file__).resolve().parents[1] / "tests/commands/diff/pairs.toml"
 COMPILERS = {"c": ("gcc", "clang"), "c++": ("g++", "clang++")}
 ABI_CHANGE = 4  # A bit of abidiff's exit status.
 

@@ -1,5 +1,7 @@
-# cuvet_floor(LEVEL FOLDER...) makes a library of each folder of src/. A folder links the floors
-# below it, and the build fails if it includes anything else of ours.
+# cuvet_floor(LEVEL FOLDER...) makes a library of each folder of src/: cuvet_base, or
+# cuvet_commands_check. A folder links the floors below it, and the build fails if it includes
+# anything else of ours. TARGET_USES names folders of its own floor that it may link too, and
+# TARGET_READS folders of which it takes only headers.
 #
 # Each folder is compiled as a few units over one precompiled header, which keeps a full build and
 # clang-tidy quick. Names in anonymous namespaces must therefore be unique within a folder.
@@ -19,24 +21,32 @@ function(cuvet_group_in_units)
   endforeach()
 endfunction()
 
+function(cuvet_targets_of variable)
+  list(TRANSFORM ARGN REPLACE "/" "_")
+  list(TRANSFORM ARGN PREPEND cuvet_)
+  set(${variable} ${ARGN} PARENT_SCOPE)
+endfunction()
+
 function(cuvet_floor level)
   set(below ${CUVET_FOLDERS})
   foreach(folder ${ARGN})
-    set(target cuvet_${folder})
+    string(MAKE_C_IDENTIFIER cuvet_${folder} target)
+    set(linked ${below} ${${target}_USES})
     file(GLOB_RECURSE files CONFIGURE_DEPENDS src/${folder}/*.cpp src/${folder}/*.h)
     add_custom_command(
-      OUTPUT ${folder}.floor
-      COMMAND ${CMAKE_COMMAND} "-DALLOWED=${folder};${below}" "-DFILES=${files}"
+      OUTPUT ${target}.floor
+      COMMAND ${CMAKE_COMMAND} "-DALLOWED=${folder};${linked};${${target}_READS}"
+              "-DFILES=${files}"
               -P ${PROJECT_SOURCE_DIR}/cmake/check_floor.cmake
-      COMMAND ${CMAKE_COMMAND} -E touch ${folder}.floor
+      COMMAND ${CMAKE_COMMAND} -E touch ${target}.floor
       DEPENDS ${files}
       COMMENT "Checking that ${folder}/ keeps to floor ${level}"
       VERBATIM)
-    add_custom_target(${target}_floor ALL DEPENDS ${folder}.floor)
+    add_custom_target(${target}_floor ALL DEPENDS ${target}.floor)
 
     add_library(${target} STATIC ${files})
     target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/src)
-    list(TRANSFORM below PREPEND cuvet_ OUTPUT_VARIABLE links)
+    cuvet_targets_of(links ${linked})
     target_link_libraries(${target} PUBLIC ${links})
     cuvet_group_in_units(${files})
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

@@ -1,7 +1,7 @@
 # libcuvet.a is one object that holds all that the public header needs. Only cuvet::api is global in
 # it, so a program can have its own fmt, zstd or libarchive beside ours.
 
-list(TRANSFORM CUVET_FOLDERS PREPEND cuvet_ OUTPUT_VARIABLE floors)
+cuvet_targets_of(floors ${CUVET_FOLDERS})
 list(APPEND floors cuvet_third_party cuvet_old_glibc)
 list(REMOVE_ITEM floors cuvet_api cuvet_cli)
 list(TRANSFORM floors REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE archives)

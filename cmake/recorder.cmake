@@ -12,5 +12,5 @@ target_link_options(cuvet_recorder PRIVATE -fno-sanitize=all -static-libstdc++ -
                     LINKER:--gc-sections,-z,nodelete,-z,defs
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/recorder/exports.map)
 
-cuvet_embed(cuvet_commands embedded_recorder ${PROJECT_BINARY_DIR}/libcuvet-recorder.so)
-add_dependencies(cuvet_commands cuvet_recorder)
+cuvet_embed(cuvet_commands_trace embedded_recorder ${PROJECT_BINARY_DIR}/libcuvet-recorder.so)
+add_dependencies(cuvet_commands_trace cuvet_recorder)

@@ -22,7 +22,7 @@ if(CUVET_SANITIZE)
 endif()
 
 # Optimising instrumented code takes long, and pays only where the inner loops are.
-function(cuvet_leave_unoptimised)
+function(cuvet_sanitize_without_optimising)
   if(CUVET_SANITIZE)
     set_target_properties(${ARGN} PROPERTIES CUVET_UNOPTIMISED ON DISABLE_PRECOMPILE_HEADERS ON)
   endif()

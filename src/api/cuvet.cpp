@@ -5,7 +5,7 @@
 #include "base/lists.h"
 #include "commands/check/check.h"
 #include "platform/occupancy.h"
-#include "rules/input_findings.h"
+#include "rules/input/input_findings.h"
 
 namespace cuvet {
 namespace {

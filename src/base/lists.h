@@ -5,6 +5,7 @@
 #include <functional>
 #include <iterator>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace cuvet {
@@ -48,12 +49,19 @@ auto filtered(const Range& range, const Test& test) {
   return out;
 }
 
-// Stable, so that equal keys keep the order of the input.
+// The numbers below `count`, in the stable order that `less` gives them.
+std::vector<size_t> sorted_order(size_t count, const std::function<bool(size_t, size_t)>& less);
+
+// Stable, so that equal keys keep the order of the input. The sort itself is compiled only once.
 template <class T, class Key>
 void sort_by(std::vector<T>& items, const Key& key) {
-  std::stable_sort(items.begin(), items.end(), [&](const T& a, const T& b) {
-    return std::invoke(key, a) < std::invoke(key, b);
-  });
+  const auto less = [&](size_t a, size_t b) {
+    return std::invoke(key, std::as_const(items[a])) < std::invoke(key, std::as_const(items[b]));
+  };
+  std::vector<T> sorted;
+  sorted.reserve(items.size());
+  for (const size_t i : sorted_order(items.size(), less)) sorted.push_back(std::move(items[i]));
+  items = std::move(sorted);
 }
 
 template <class T, class Range>

@@ -4,13 +4,13 @@
 #include "base/lists.h"
 #include "base/parallel.h"
 #include "base/text.h"
-#include "binary/ar.h"
-#include "binary/cubin.h"
-#include "binary/fatbin.h"
-#include "binary/hidden_code.h"
-#include "binary/host_binary.h"
-#include "binary/ptx_outline.h"
-#include "binary/unpack.h"
+#include "binary/elf/ar.h"
+#include "binary/elf/host_binary.h"
+#include "binary/gpu/cubin.h"
+#include "binary/gpu/fatbin.h"
+#include "binary/gpu/hidden_code.h"
+#include "binary/gpu/unpack.h"
+#include "binary/ptx/outline.h"
 
 namespace cuvet {
 namespace {

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "base/file.h"
-#include "binary/dynamic.h"
-#include "binary/image.h"
-#include "binary/slim_record.h"
+#include "binary/elf/dynamic.h"
+#include "binary/elf/slim_record.h"
+#include "binary/gpu/image.h"
 
 namespace cuvet {
 

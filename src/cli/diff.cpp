@@ -10,6 +10,7 @@
 #include "cli/input_flags.h"
 #include "commands/diff/save.h"
 #include "commands/model/model.h"
+#include "commands/registry/registry.h"
 #include "platform/driver.h"
 
 namespace cuvet {
@@ -45,7 +46,7 @@ DiffOptions diff_options(const DiffFlags& flags, const Session& session) {
       throw Error("--debug-dir {}: is not a folder", folder);
   DiffOptions options{.host = !has(flags.skipped, "host"),
                       .read_all_new = !flags.baseline.empty(),
-                      .ignores = map_to(session.ignores, Ignore::parse),
+                      .ignores = session.ignored(),
                       .list_all = flags.all};
   options.details = {.types = options.host,
                      .gpu_code = !has(flags.skipped, "gpu"),
@@ -55,7 +56,7 @@ DiffOptions diff_options(const DiffFlags& flags, const Session& session) {
     options.scope.archs.insert(gpu.arch);
   for (const std::string& name : flags.drivers)
     options.scope.drivers.insert(find_driver(session.catalog(), name).branch);
-  if (session.settings) options.acceptances = read_acceptances(*session.settings);
+  if (session.settings) options.acceptances = read_acceptances(*session.settings, all_rules());
   if (!flags.users.empty()) options.users = InputFlags{.paths = flags.users}.scan();
   return options;
 }

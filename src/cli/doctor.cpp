@@ -9,6 +9,7 @@
 #include "cli/command.h"
 #include "cli/number_flags.h"
 #include "cli/target_flags.h"
+#include "commands/registry/registry.h"
 
 namespace cuvet {
 namespace {
@@ -70,7 +71,7 @@ Report run_doctor(const DoctorFlags& flags, const Session& session) {
       throw Error("saved nodes cannot be given with --root, --install or --save");
     if (std::error_code ignored; std::filesystem::is_directory(flags.paths[0] + "/proc", ignored))
       throw Error("{} looks like a copy of a machine: give it as --root", flags.paths[0]);
-    return fleet_report(read_fleet(flags.paths));
+    return fleet_report(read_fleet(flags.paths), all_rules());
   }
   const auto result = doctor(doctor_options(flags, session.catalog()), session.catalog());
   if (!flags.save.empty()) write_file(flags.save, saved_node_text(*result, flags.identify));

@@ -1,6 +1,7 @@
-#include "commands/explain.h"
+#include "commands/explain/explain.h"
 
 #include "cli/command.h"
+#include "commands/registry/registry.h"
 
 namespace cuvet {
 namespace {
@@ -12,7 +13,7 @@ struct ExplainFlags {
 
 Report run_explain(const ExplainFlags& flags, const Session& session) {
   if (!flags.reference) return explain_report(flags.topic, session.catalog());
-  session.write(rule_reference());
+  session.write(rule_reference(all_rules()));
   return {.command = "explain"};
 }
 

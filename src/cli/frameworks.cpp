@@ -1,4 +1,4 @@
-#include "commands/frameworks.h"
+#include "commands/frameworks/frameworks.h"
 
 #include "base/error.h"
 #include "cli/command.h"

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/manual/outline.h"
 #include "cli/session.h"
+#include "commands/registry/registry.h"
 
 namespace cuvet {
 namespace {
@@ -30,7 +31,7 @@ std::vector<std::string> driver_words(const Catalog& catalog) {
 
 std::vector<std::string> rule_words() {
   std::vector<std::string> words;
-  for (const RuleFamily& family : rule_families())
+  for (const RuleFamily& family : all_rules())
     for (const Rule* rule : family.rules) words.emplace_back(rule->id);
   return words;
 }

@@ -1,4 +1,4 @@
-#include "commands/gpus.h"
+#include "commands/gpus/gpus.h"
 
 #include "cli/command.h"
 #include "cli/price.h"

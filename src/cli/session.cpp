@@ -7,6 +7,7 @@
 #include "base/parallel.h"
 #include "cli/command.h"
 #include "cli/text_style.h"
+#include "commands/registry/registry.h"
 #include "report/printers.h"
 
 namespace cuvet {
@@ -52,6 +53,10 @@ const Catalog& Session::catalog() const {
   return catalog_.get([&] { return Catalog::load(data_files); });
 }
 
+std::vector<Ignore> Session::ignored() const {
+  return map_to(ignores, [](const std::string& text) { return Ignore::parse(all_rules(), text); });
+}
+
 void Session::write(std::string_view text, int stream) const {
   if (!output.empty() && output != "-") return write_file(output, text);
   try {
@@ -71,10 +76,10 @@ std::string Session::render(const Report& report, int stream) const {
 }
 
 int Session::report(const std::function<Report(const Session&)>& run) const {
-  const std::vector<Ignore> ignored = map_to(ignores, Ignore::parse);
+  const std::vector<Ignore> silenced = ignored();
   if (jobs > 0) set_job_limit(jobs);
   Report report = run(*this);
-  drop_ignored(report.findings, ignored);
+  drop_ignored(report.findings, silenced);
   sort_findings(report.findings);
   const int stream = report.child ? STDERR_FILENO : STDOUT_FILENO;
   if (const std::string text = render(report, stream); !text.empty()) write(text, stream);

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "base/lazy.h"
-#include "base/toml_row.h"
 #include "platform/catalog.h"
 #include "report/report.h"
+#include "text/toml_row.h"
 
 namespace cuvet {
 
@@ -30,6 +30,8 @@ struct Session {
 
   // Parsed on first use: a quick `inspect` takes less time than reading the tables.
   const Catalog& catalog() const;
+
+  std::vector<Ignore> ignored() const;
 
   // Writes to the file named by -o, or else to the stream.
   void write(std::string_view text, int stream = STDOUT_FILENO) const;

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/lists.h"
 #include "device/local_gpus.h"
-#include "stored/node_targets.h"
+#include "host/node_targets.h"
 
 namespace cuvet {
 

@@ -5,7 +5,7 @@
 
 #include "base/lists.h"
 #include "base/text.h"
-#include "binary/unpack.h"
+#include "binary/gpu/unpack.h"
 
 namespace cuvet {
 namespace {

@@ -11,7 +11,7 @@
 #include <optional>
 #include <span>
 
-#include "binary/image.h"
+#include "binary/gpu/image.h"
 #include "platform/target.h"
 
 namespace cuvet {

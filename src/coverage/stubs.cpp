@@ -4,7 +4,7 @@
 
 #include "base/lists.h"
 #include "base/text.h"
-#include "binary/unpack.h"
+#include "binary/gpu/unpack.h"
 #include "coverage/selection.h"
 
 namespace cuvet {

@@ -3,7 +3,8 @@
 #include "base/lists.h"
 #include "base/prose.h"
 #include "host/causes/inquiry.h"
-#include "report/rules/host.h"
+#include "host/rules.h"
+#include "rules/health/rules.h"
 
 namespace cuvet::host {
 namespace {

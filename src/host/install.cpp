@@ -3,8 +3,8 @@
 #include "base/lists.h"
 #include "base/prose.h"
 #include "host/causes/inquiry.h"
-#include "report/rules/coverage.h"
-#include "report/rules/host.h"
+#include "host/rules.h"
+#include "rules/coverage/rules.h"
 
 namespace cuvet::host {
 namespace {

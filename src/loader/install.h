@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "loader/launch.h"
+#include "loader/startup.h"
 #include "package/python_site.h"
 
 namespace cuvet {
@@ -19,12 +19,12 @@ class Install {
   const System& system() const { return system_; }
   const Input& input() const { return system_.input(); }
 
-  // The launches that the verdict rests on, with their symbols bound: the named ones and those
+  // The startups that the verdict rests on, with their symbols bound: the named ones and those
   // that use CUDA, or all if none does.
-  const std::vector<Launch>& launches() const { return launches_; }
+  const std::vector<Startup>& startups() const { return startups_; }
 
   // The rest, unbound.
-  const std::vector<Launch>& other_launches() const { return others_; }
+  const std::vector<Startup>& other_startups() const { return others_; }
 
   // Whether it is an installed system or environment, where loose files are only stock.
   bool is_environment() const;
@@ -33,14 +33,14 @@ class Install {
   const std::vector<InstalledPackage>& packages() const { return packages_; }
 
   // Files of the same library under another version, or another folder, than the name leads to.
-  std::vector<std::string> similar_libraries(const Launch& launch, const Unfound& unfound) const;
+  std::vector<std::string> similar_libraries(const Startup& startup, const Unfound& unfound) const;
 
  private:
-  void launch_all(const std::vector<EntryPoint>& entries);
+  void start_all(const std::vector<EntryPoint>& entries);
 
   System system_;
-  std::vector<Launch> launches_;
-  std::vector<Launch> others_;
+  std::vector<Startup> startups_;
+  std::vector<Startup> others_;
   std::set<std::string> sites_;
   std::vector<InstalledPackage> packages_;
 };

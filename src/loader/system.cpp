@@ -5,7 +5,7 @@
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "binary/data_strings.h"
+#include "binary/elf/data_strings.h"
 
 namespace cuvet {
 namespace {

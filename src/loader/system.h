@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "binary/ld_cache.h"
-#include "binary/symbols.h"
+#include "binary/elf/ld_cache.h"
+#include "binary/elf/symbols.h"
 #include "package/inventory.h"
 #include "platform/target.h"
 
@@ -54,7 +54,7 @@ class System {
   // Null if they cannot be read.
   const SymbolTable* symbols(const Binary& binary) const;
 
-  // What a file's constants say. See binary/data_strings.h.
+  // What a file's constants say. See binary/elf/data_strings.h.
   bool mentions(const Binary& binary, const std::string& text) const;
   std::optional<Version> compiler_release(const Binary& binary) const;
 

@@ -6,7 +6,7 @@
 
 #include "device/cuda_driver.h"
 #include "device/nvml.h"
-#include "stored/bench_run.h"
+#include "measure/bench_run.h"
 
 namespace cuvet {
 

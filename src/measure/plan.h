@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/arch.h"
-#include "stored/bench_run.h"
+#include "measure/bench_run.h"
 
 namespace cuvet {
 

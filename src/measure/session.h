@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "measure/bench_run.h"
 #include "platform/catalog.h"
-#include "stored/bench_run.h"
 
 namespace cuvet {
 

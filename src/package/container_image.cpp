@@ -4,11 +4,11 @@
 #include <set>
 
 #include "base/lists.h"
-#include "base/nesting.h"
 #include "base/parallel.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "package/memory_tree.h"
+#include "text/nesting.h"
 
 namespace cuvet {
 namespace {

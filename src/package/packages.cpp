@@ -4,15 +4,15 @@
 #include <set>
 
 #include "base/lists.h"
-#include "base/nesting.h"
 #include "base/parallel.h"
 #include "base/path.h"
 #include "base/prose.h"
 #include "base/text.h"
-#include "binary/ar.h"
+#include "binary/elf/ar.h"
 #include "package/archive_reader.h"
 #include "package/container_image.h"
 #include "package/memory_tree.h"
+#include "text/nesting.h"
 
 namespace cuvet {
 namespace {

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "base/arch.h"
-#include "base/toml_row.h"
 #include "base/version.h"
 #include "platform/software.h"
+#include "text/toml_row.h"
 
 namespace cuvet {
 

@@ -3,8 +3,8 @@
 #include "base/embedded.h"
 #include "base/lists.h"
 #include "base/text.h"
-#include "base/toml_row.h"
 #include "platform/software.h"
+#include "text/toml_row.h"
 
 namespace cuvet {
 

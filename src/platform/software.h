@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/arch.h"
-#include "base/toml_row.h"
+#include "text/toml_row.h"
 
 namespace cuvet {
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/path.h"
+#include "recorder/journal_records.h"
 #include "recorder/objects.h"
-#include "stored/journal_records.h"
 
 namespace cuvet::recorder {
 namespace {

@@ -1,4 +1,4 @@
-// Writes the journal (stored/journal_records.h). Any thread may call it.
+// Writes the journal (recorder/journal_records.h). Any thread may call it.
 #pragma once
 
 #include <mutex>
@@ -6,7 +6,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "stored/journal_records.h"
+#include "recorder/journal_records.h"
 
 namespace cuvet::recorder {
 

@@ -6,8 +6,8 @@
 namespace cuvet::recorder {
 namespace {
 
-// binary/fatbin.h describes the format. These bytes are the program's own, and the driver is about
-// to read them as trustingly.
+// binary/gpu/fatbin.h describes the format. These bytes are the program's own, and the driver is
+// about to read them as trustingly.
 constexpr uint32_t wrapper_magic = 0x466243b1;
 constexpr uint32_t container_magic = 0xba55ed50;
 constexpr uint32_t elf_magic = 0x464c457f;

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "stored/journal_records.h"
+#include "recorder/journal_records.h"
 
 namespace cuvet::recorder {
 

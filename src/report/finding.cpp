@@ -21,9 +21,10 @@ bool path_matches(const std::string& glob, const std::string& path) {
 std::string Finding::full_message() const { return with_lines(message, evidence); }
 std::string Finding::full_fix() const { return with_lines(fix, commands); }
 
-Ignore Ignore::parse(const std::string& text) {
+Ignore Ignore::parse(Rulebook rules, const std::string& text) {
   const size_t colon = text.find(':');
-  return {&find_rule(text.substr(0, colon)), colon == text.npos ? "" : text.substr(colon + 1)};
+  return {&find_rule(rules, text.substr(0, colon)),
+          colon == text.npos ? "" : text.substr(colon + 1)};
 }
 
 void drop_ignored(std::vector<Finding>& findings, const std::vector<Ignore>& ignores) {

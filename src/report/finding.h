@@ -39,7 +39,7 @@ struct Ignore {
   const Rule* rule;
   std::string glob;  // Empty for every path.
 
-  static Ignore parse(const std::string& text);
+  static Ignore parse(Rulebook rules, const std::string& text);
 };
 
 // Takes ignored paths out of findings, and drops those that have none left.

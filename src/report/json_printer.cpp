@@ -1,6 +1,6 @@
 #include "base/lists.h"
-#include "report/json.h"
 #include "report/printers.h"
+#include "text/json.h"
 
 namespace cuvet {
 

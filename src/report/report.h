@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <variant>
 #include <vector>
@@ -10,10 +9,9 @@
 #include "base/supervised.h"
 #include "report/chart.h"
 #include "report/finding.h"
+#include "text/json_fwd.h"
 
 namespace cuvet {
-
-using Json = nlohmann::ordered_json;
 
 enum class Tone { plain, faint, strong, good, caution, bad };
 

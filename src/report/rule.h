@@ -1,6 +1,5 @@
-// The rule table. It drives `--ignore`, `cuvet explain`, SARIF and docs/rules.md.
-//
-// A rule is a constant in one of the families under report/rules/. Ids never change.
+// What a rule is. Each is a constant in the rules.h beside the code that reports it, and
+// commands/registry/ lists them all. Ids never change.
 #pragma once
 
 #include <span>
@@ -20,6 +19,7 @@ struct Rule {
   std::string_view summary;
   std::string_view explanation;
   std::string_view remedy;
+  std::string_view example;  // The message of a typical finding.
 };
 
 struct RuleFamily {
@@ -27,12 +27,12 @@ struct RuleFamily {
   std::span<const Rule* const> rules;
 };
 
-std::span<const RuleFamily> rule_families();
+using Rulebook = std::span<const RuleFamily>;
 
 // An unknown id is an Error that suggests a known one.
-const Rule& find_rule(std::string_view id);
+const Rule& find_rule(Rulebook rules, std::string_view id);
 
 // The text of docs/rules.md.
-std::string rule_reference();
+std::string rule_reference(Rulebook rules);
 
 }  // namespace cuvet

@@ -5,8 +5,8 @@
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "report/json.h"
 #include "report/printers.h"
+#include "text/json.h"
 
 namespace cuvet {
 namespace {

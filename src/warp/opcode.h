@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "binary/ptx_module.h"
+#include "binary/ptx/module.h"
 #include "warp/memory_cost.h"
 
 namespace cuvet::warp {

@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "binary/ptx_kernel.h"
+#include "binary/ptx/kernel.h"
 #include "warp/opcode.h"
 #include "warp/source_line.h"
 

@@ -2,17 +2,17 @@
 
 #include "base/lists.h"
 #include "base/output.h"
-#include "binary/data_strings.h"
-#include "binary/plugin_names.h"
-#include "binary/static_runtime.h"
-#include "binary/symbols.h"
+#include "binary/elf/data_strings.h"
+#include "binary/elf/static_runtime.h"
+#include "binary/elf/symbols.h"
+#include "binary/model/plugin_names.h"
 #include "commands/diff/diff.h"
 #include "commands/kernels/kernels.h"
 #include "commands/model/model.h"
 #include "commands/slim/rewrite.h"
 #include "fuzz/target.h"
-#include "models/onnx_builder.h"
 #include "support/forge.h"
+#include "support/onnx_builder.h"
 
 namespace cuvet::fuzz {
 namespace {

@@ -1,14 +1,14 @@
 // The journal that trace's recorder leaves, which the traced program can write over.
 
 #include "base/file.h"
-#include "binary/fatbin.h"
+#include "binary/gpu/fatbin.h"
+#include "commands/trace/forged_journal.h"
 #include "commands/trace/timeline.h"
 #include "commands/trace/trace.h"
 #include "commands/trace/transcribe.h"
 #include "fuzz/target.h"
-#include "report/json.h"
 #include "support/forge.h"
-#include "trace/forged_journal.h"
+#include "text/json.h"
 
 namespace cuvet::fuzz {
 namespace {

@@ -7,13 +7,14 @@
 #include "commands/check/check.h"
 #include "commands/diff/diff.h"
 #include "commands/doctor/doctor.h"
-#include "commands/gpus.h"
+#include "commands/gpus/gpus.h"
 #include "commands/kernels/kernels.h"
+#include "commands/registry/registry.h"
 #include "commands/summarize/summarize.h"
 #include "commands/trace/trace.h"
 #include "fuzz/target.h"
+#include "host/node_targets.h"
 #include "platform/container_requirement.h"
-#include "stored/node_targets.h"
 
 namespace cuvet::fuzz {
 namespace {
@@ -65,7 +66,7 @@ void run_stored(std::string_view input) {
   if (is_node_file(path)) {
     or_refuse([&] {
       const Fleet fleet = read_fleet({path, CUVET_SOURCE "/tests/fixtures/doctor/node-v1.json"});
-      print(fleet_report(fleet));
+      print(fleet_report(fleet, all_rules()));
       node_targets(fleet, tables(), {}, {});
     });
     return;
@@ -73,13 +74,14 @@ void run_stored(std::string_view input) {
   std::optional<Release> release;
   or_refuse([&] { release.emplace(path); });
   if (!release) return;
-  Release sample(CUVET_SOURCE "/tests/diff/baseline-v1.json");
+  Release sample(CUVET_SOURCE "/tests/commands/diff/baseline-v1.json");
   if (input.size() % 2 == 0) std::swap(sample, *release);
   print(diff_report(diff(std::move(sample), std::move(*release), {}, tables())));
 }
 
 Seeds stored_seeds() {
-  return made_by(R"(cp "$SOURCE"/tests/{fixtures/doctor/node-v1.json,diff/baseline-v1.json} .)");
+  return made_by(
+      R"(cp "$SOURCE"/tests/{fixtures/doctor/node-v1.json,commands/diff/baseline-v1.json} .)");
 }
 
 // A `--data` file, and then each command that does sums with its figures.
@@ -118,7 +120,7 @@ void run_words(std::string_view input) {
   or_refuse([&] { find_driver(tables(), word); });
   if (word.size() % 32 == 7) {  // A search for a likely spelling takes longer than all the rest.
     or_refuse([&] { find_gpus(tables(), {word}); });
-    or_refuse([&] { Ignore::parse(word); });
+    or_refuse([&] { Ignore::parse(all_rules(), word); });
   }
   meets_requirement(word, two_targets()[0]);
   short_name(word);

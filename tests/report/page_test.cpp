@@ -2,7 +2,7 @@
 
 #include "base/prose.h"
 #include "report/printers.h"
-#include "report/rules/input.h"
+#include "rules/input/rules.h"
 #include "support/sandbox.h"
 
 namespace cuvet::test {

@@ -5,7 +5,7 @@
 #include "base/lists.h"
 #include "base/prose.h"
 #include "base/text.h"
-#include "models/onnx_builder.h"
+#include "support/onnx_builder.h"
 #include "support/sandbox.h"
 
 namespace cuvet::test {
@@ -59,7 +59,7 @@ class Faults : public Sandbox {
     must(fmt::format(R"(mkdir cuda; gcc -shared -xc /dev/null -o cuda/libcudart.so.13
                         gcc -shared {0} -o lib.so -Wl,--no-as-needed,-rpath,$PWD/cuda -Lcuda -l:libcudart.so.13
                         zip -qr k.whl lib.so k-1.dist-info
-                        cp {1}/fixtures/doctor/node-v1.json node.json; cp {1}/diff/baseline-v1.json baseline.json
+                        cp {1}/fixtures/doctor/node-v1.json node.json; cp {1}/commands/diff/baseline-v1.json baseline.json
                         cp {1}/fixtures/trace/v1/healthy.json trace.json; cp {1}/fixtures/bench/h200-v1.json bench.json)",
                      fixture("slim/first.o"), CUVET_SOURCE "/tests"));
   }

@@ -2,7 +2,7 @@
 // memory and processor time that the work itself would break many times over.
 
 #include "base/text.h"
-#include "binary/fatbin.h"
+#include "binary/gpu/fatbin.h"
 #include "support/forge.h"
 #include "support/sandbox.h"
 

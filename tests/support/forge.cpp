@@ -5,7 +5,7 @@
 
 #include "base/arch.h"
 #include "base/text.h"
-#include "binary/fatbin.h"
+#include "binary/gpu/fatbin.h"
 
 namespace cuvet::test {
 namespace {

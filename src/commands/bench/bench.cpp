@@ -5,7 +5,7 @@
 #include "base/lists.h"
 #include "base/prose.h"
 #include "device/throttle.h"
-#include "report/json.h"
+#include "text/json.h"
 
 namespace cuvet {
 namespace {

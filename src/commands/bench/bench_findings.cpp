@@ -4,10 +4,9 @@
 #include "base/prose.h"
 #include "base/text.h"
 #include "commands/bench/bench.h"
+#include "commands/bench/rules.h"
 #include "measure/statistics.h"
-#include "report/rules/bench.h"
-#include "report/rules/host.h"
-#include "report/rules/watch.h"
+#include "rules/health/rules.h"
 
 namespace cuvet {
 namespace {

@@ -4,10 +4,9 @@
 
 #include "base/lists.h"
 #include "commands/bench/peaks.h"
+#include "commands/bench/rules.h"
 #include "device/throttle.h"
-#include "report/rules/bench.h"
-#include "report/rules/host.h"
-#include "report/rules/watch.h"
+#include "rules/health/rules.h"
 
 namespace cuvet {
 namespace {

@@ -9,10 +9,10 @@
 #include <string>
 #include <vector>
 
-#include "commands/watch/raised_xid.h"
 #include "measure/plan.h"
 #include "platform/gpu.h"
 #include "report/rule.h"
+#include "rules/health/raised_xid.h"
 
 namespace cuvet {
 

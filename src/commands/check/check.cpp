@@ -3,10 +3,10 @@
 #include "base/lists.h"
 #include "base/parallel.h"
 #include "commands/check/verify.h"
-#include "report/rules/input.h"
-#include "rules/coverage_findings.h"
-#include "rules/input_findings.h"
-#include "rules/target_findings.h"
+#include "rules/coverage/coverage_findings.h"
+#include "rules/coverage/target_findings.h"
+#include "rules/input/input_findings.h"
+#include "rules/input/rules.h"
 
 namespace cuvet {
 namespace {

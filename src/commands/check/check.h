@@ -8,8 +8,8 @@
 
 #include "package/inventory.h"
 #include "report/report.h"
-#include "rules/assessment.h"
-#include "rules/subject.h"
+#include "rules/coverage/subject.h"
+#include "rules/loader/assessment.h"
 
 namespace cuvet {
 

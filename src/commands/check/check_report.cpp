@@ -2,8 +2,8 @@
 #include "base/prose.h"
 #include "commands/check/check.h"
 #include "commands/check/install_report.h"
-#include "report/json.h"
-#include "report/rules/coverage.h"
+#include "rules/coverage/rules.h"
+#include "text/json.h"
 
 namespace cuvet {
 namespace {

@@ -4,7 +4,7 @@
 #include "base/path.h"
 #include "base/prose.h"
 #include "base/text.h"
-#include "report/json.h"
+#include "text/json.h"
 
 namespace cuvet {
 namespace {
@@ -108,9 +108,9 @@ struct Copy {
   bool operator==(const Copy&) const = default;
 };
 
-void add_copies(const Launch& launch, const std::string& name, std::optional<size_t> asker,
+void add_copies(const Startup& startup, const std::string& name, std::optional<size_t> asker,
                 const Object* winner, std::vector<std::vector<Copy>>& choices) {
-  const std::string needed_by(asker ? launch.object(*asker).name() : "");
+  const std::string needed_by(asker ? startup.object(*asker).name() : "");
   std::vector<Copy> copies;
   std::set<const Binary*> seen;
   const auto add = [&](const Binary& binary, const std::string& rule, const char* outcome) {
@@ -118,14 +118,14 @@ void add_copies(const Launch& launch, const std::string& name, std::optional<siz
       copies.push_back({name, needed_by, binary.path, rule, outcome, binary.outside});
   };
   if (winner != nullptr) add(winner->binary(), describe_rule(winner->file), "wins");
-  for (const Candidate& other : launch.process.candidates(name, asker))
+  for (const Candidate& other : startup.process.candidates(name, asker))
     add(*other.binary, describe_rule(other),
-        launch.process.suits(*other.binary) ? "loses" : "is not for this processor");
-  for (const Binary* binary : launch.process.system().inventory().binaries())
+        startup.process.suits(*other.binary) ? "loses" : "is not for this processor");
+  for (const Binary* binary : startup.process.system().inventory().binaries())
     if (any_of(binary->names, [&](const std::string& path) { return file_name(path) == name; }))
       add(*binary, "", "is not on the search path");
   if (winner == nullptr) {
-    const bool of_driver = launch.process.system().software().is("driver_library", name);
+    const bool of_driver = startup.process.system().software().is("driver_library", name);
     copies.insert(copies.begin(),
                   {name, needed_by, "", "", of_driver ? "comes with the driver" : "none is found"});
   }
@@ -144,17 +144,17 @@ std::vector<Copy> copies_of(const CheckResult& result, const std::string& typed)
   };
   std::vector<std::vector<Copy>> choices;
   for (const Install& install : result.installs) {
-    for (const Launch& launch : install.launches()) {
-      for (const Object& object : launch.process.objects()) {
+    for (const Startup& startup : install.startups()) {
+      for (const Object& object : startup.process.objects()) {
         const std::string name =
             object.names.empty() ? std::string(object.name()) : object.names[0];
-        if (is_meant(name) && &object.binary() != launch.entry.binary)
-          add_copies(launch, name, object.asker, &object, choices);
+        if (is_meant(name) && &object.binary() != startup.entry.binary)
+          add_copies(startup, name, object.asker, &object, choices);
       }
-      for (const Step& step : launch.steps)
+      for (const Step& step : startup.steps)
         for (const Unfound& unfound : step.load.unfound)
           if (is_meant(unfound.name))
-            add_copies(launch, unfound.name, unfound.asker, nullptr, choices);
+            add_copies(startup, unfound.name, unfound.asker, nullptr, choices);
     }
   }
   std::vector<Copy> all;
@@ -177,19 +177,19 @@ Block why_block(const CheckResult& result, const std::string& library) {
   return table;
 }
 
-Json entry_point_json(const Launch& launch) {
+Json entry_point_json(const Startup& startup) {
   constexpr std::string_view kinds[] = {"program", "module", "library"};
   Json libraries = Json::array();
-  for (size_t i = 0; i < launch.process.objects().size(); ++i) {
-    const Object& object = launch.object(i);
+  for (size_t i = 0; i < startup.process.objects().size(); ++i) {
+    const Object& object = startup.object(i);
     libraries.push_back({{"name", object.name()},
                          {"path", object.binary().path},
                          {"found_through", describe_rule(object.file)},
                          {"outside", object.binary().outside},
-                         {"on_demand", !launch.loads_at_start(i)}});
+                         {"on_demand", !startup.loads_at_start(i)}});
   }
-  return {{"path", launch.entry.binary->path},
-          {"kind", kinds[static_cast<int>(launch.entry.kind)]},
+  return {{"path", startup.entry.binary->path},
+          {"kind", kinds[static_cast<int>(startup.entry.kind)]},
           {"libraries", libraries}};
 }
 
@@ -228,8 +228,8 @@ void add_install_json(const CheckResult& result, Json& json) {
   });
   Json& entry_points = json["entry_points"] = Json::array();
   for (const Install& install : result.installs)
-    for (const Launch& launch : install.launches())
-      entry_points.push_back(entry_point_json(launch));
+    for (const Startup& startup : install.startups())
+      entry_points.push_back(entry_point_json(startup));
   if (result.options.why.empty()) return;
   Json& why = json["why"] = Json::array();
   for (const std::string& library : result.options.why)

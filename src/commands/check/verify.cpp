@@ -1,10 +1,10 @@
 #include "commands/check/verify.h"
 
 #include "base/prose.h"
-#include "binary/unpack.h"
+#include "binary/gpu/unpack.h"
+#include "commands/check/rules.h"
 #include "device/cuda_driver.h"
 #include "device/local_gpus.h"
-#include "report/rules/coverage.h"
 
 namespace cuvet {
 namespace {

@@ -17,8 +17,8 @@ bool Acceptance::covers(const Change& change, const Interface& changed) const {
   return any_of(forms, [&](const auto& f) { return f == subject || glob_match(subject, f); });
 }
 
-std::vector<Acceptance> read_acceptances(const TomlRow& settings) {
-  return map_to(settings.list<TomlRow>("accept"), [](const TomlRow& row) {
+std::vector<Acceptance> read_acceptances(const TomlRow& settings, Rulebook rules) {
+  return map_to(settings.list<TomlRow>("accept"), [&](const TomlRow& row) {
     row.allow_only({"rule", "subject", "library", "reason"});
     const auto id = row.need<std::string>("rule");
     Acceptance acceptance{nullptr, row.need<std::string>("subject"), row.text("library"),
@@ -26,7 +26,7 @@ std::vector<Acceptance> read_acceptances(const TomlRow& settings) {
     if (trim(acceptance.reason).empty())
       row.fail("reason", "is empty; say why the change is right");
     try {
-      acceptance.rule = &find_rule(id);
+      acceptance.rule = &find_rule(rules, id);
     } catch (const Error& error) {
       row.fail("rule", fmt::format("is invalid: {}", error.what()));
     }

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "base/toml_row.h"
 #include "commands/diff/change.h"
+#include "text/toml_row.h"
 
 namespace cuvet {
 
@@ -18,6 +18,6 @@ struct Acceptance {
   bool covers(const Change& change, const Interface& changed) const;
 };
 
-std::vector<Acceptance> read_acceptances(const TomlRow& settings);
+std::vector<Acceptance> read_acceptances(const TomlRow& settings, Rulebook rules);
 
 }  // namespace cuvet

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "report/rules/diff.h"
-#include "stored/baseline.h"
+#include "commands/diff/baseline.h"
+#include "report/rule.h"
 
 namespace cuvet {
 

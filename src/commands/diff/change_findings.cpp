@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "commands/diff/diff.h"
 #include "commands/diff/leaks.h"
+#include "commands/diff/rules.h"
 
 namespace cuvet {
 namespace {

@@ -4,6 +4,7 @@
 #include "base/prose.h"
 #include "base/text.h"
 #include "commands/diff/host_interface.h"
+#include "commands/diff/rules.h"
 #include "platform/compatibility.h"
 #include "platform/occupancy.h"
 

@@ -10,6 +10,7 @@
 #include "commands/diff/host_interface.h"
 #include "commands/diff/leaks.h"
 #include "commands/diff/names.h"
+#include "commands/diff/rules.h"
 #include "package/library_name.h"
 
 namespace cuvet {

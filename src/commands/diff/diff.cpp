@@ -7,6 +7,7 @@
 #include "commands/diff/compare_host.h"
 #include "commands/diff/leaks.h"
 #include "commands/diff/pairing.h"
+#include "commands/diff/rules.h"
 #include "commands/diff/usage.h"
 #include "package/library_name.h"
 

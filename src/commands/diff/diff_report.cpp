@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "commands/diff/diff.h"
 #include "package/packages.h"
-#include "report/json.h"
+#include "text/json.h"
 
 namespace cuvet {
 namespace {

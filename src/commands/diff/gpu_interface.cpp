@@ -6,10 +6,10 @@
 #include "base/parallel.h"
 #include "base/prose.h"
 #include "base/text.h"
-#include "binary/ptx_module.h"
-#include "binary/unpack.h"
+#include "binary/gpu/unpack.h"
+#include "binary/ptx/module.h"
 #include "commands/diff/names.h"
-#include "rules/subject.h"
+#include "rules/coverage/subject.h"
 
 namespace cuvet {
 namespace {

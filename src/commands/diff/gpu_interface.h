@@ -1,8 +1,8 @@
 #pragma once
 
+#include "commands/diff/baseline.h"
 #include "package/inventory.h"
 #include "platform/catalog.h"
-#include "stored/baseline.h"
 
 namespace cuvet {
 

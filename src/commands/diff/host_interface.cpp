@@ -2,9 +2,9 @@
 
 #include "base/lists.h"
 #include "base/text.h"
-#include "binary/ar.h"
-#include "binary/section_symbols.h"
-#include "binary/symbols.h"
+#include "binary/elf/ar.h"
+#include "binary/elf/section_symbols.h"
+#include "binary/elf/symbols.h"
 #include "commands/diff/names.h"
 
 namespace cuvet {

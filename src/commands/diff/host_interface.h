@@ -2,9 +2,9 @@
 
 #include <functional>
 
-#include "binary/elf.h"
+#include "binary/elf/elf.h"
+#include "commands/diff/baseline.h"
 #include "package/inventory.h"
-#include "stored/baseline.h"
 
 namespace cuvet {
 

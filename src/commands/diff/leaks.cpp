@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "commands/diff/host_interface.h"
 #include "commands/diff/names.h"
+#include "commands/diff/rules.h"
 
 namespace cuvet {
 

@@ -4,14 +4,14 @@
 #include "base/parallel.h"
 #include "base/path.h"
 #include "base/prose.h"
-#include "binary/dwarf_types.h"
+#include "binary/dwarf/type_reader.h"
 #include "commands/diff/gpu_interface.h"
 #include "commands/diff/host_interface.h"
+#include "commands/diff/rules.h"
 #include "commands/diff/types/debug_files.h"
 #include "commands/diff/types/exposure.h"
-#include "report/rules/diff.h"
-#include "report/rules/input.h"
-#include "rules/input_findings.h"
+#include "rules/input/input_findings.h"
+#include "rules/input/rules.h"
 
 namespace cuvet {
 namespace {

@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "commands/diff/baseline.h"
 #include "commands/diff/types/headers.h"
 #include "package/inventory.h"
 #include "platform/catalog.h"
 #include "report/finding.h"
-#include "stored/baseline.h"
 
 namespace cuvet {
 

@@ -3,12 +3,12 @@
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "binary/section_symbols.h"
-#include "binary/symbols.h"
+#include "binary/elf/section_symbols.h"
+#include "binary/elf/symbols.h"
 #include "commands/diff/host_interface.h"
 #include "loader/process.h"
 #include "package/library_name.h"
-#include "rules/input_findings.h"
+#include "rules/input/input_findings.h"
 
 namespace cuvet {
 namespace {

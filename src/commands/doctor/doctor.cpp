@@ -3,12 +3,12 @@
 #include <filesystem>
 
 #include "base/lists.h"
-#include "base/stream.h"
 #include "base/text.h"
 #include "host/machine/survey.h"
-#include "host/tables.h"
 #include "host/text/log_reader.h"
-#include "report/rules/input.h"
+#include "platform/host_tables.h"
+#include "rules/input/rules.h"
+#include "text/stream.h"
 
 namespace cuvet {
 namespace {

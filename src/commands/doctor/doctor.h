@@ -10,8 +10,8 @@
 #include "host/diagnosis.h"
 #include "host/install.h"
 #include "host/machine/chain.h"
+#include "host/node.h"
 #include "report/report.h"
-#include "stored/node.h"
 
 namespace cuvet {
 
@@ -54,6 +54,6 @@ Report doctor_report(const std::shared_ptr<const DoctorResult>& result);
 std::string saved_node_text(const DoctorResult& result, bool with_identity);
 
 // Groups saved nodes, and names those that are faulty or unlike the rest.
-Report fleet_report(Fleet fleet);
+Report fleet_report(Fleet fleet, Rulebook rules);
 
 }  // namespace cuvet

@@ -1,7 +1,7 @@
 #include "base/lists.h"
 #include "base/prose.h"
 #include "commands/doctor/doctor.h"
-#include "report/json.h"
+#include "text/json.h"
 
 namespace cuvet {
 namespace {

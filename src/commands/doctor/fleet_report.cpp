@@ -2,9 +2,10 @@
 #include "base/lists.h"
 #include "base/prose.h"
 #include "commands/doctor/doctor.h"
-#include "report/json.h"
-#include "report/rules/host.h"
-#include "report/rules/input.h"
+#include "commands/doctor/rules.h"
+#include "host/rules.h"
+#include "rules/input/rules.h"
+#include "text/json.h"
 
 namespace cuvet {
 namespace {
@@ -82,7 +83,7 @@ void add_odd_nodes(const std::vector<const NodeGroup*>& peers, std::vector<Findi
          .fix = "bring them into line, unless that is meant"});
 }
 
-void add_saved_faults(const Fleet& fleet, std::vector<Finding>& findings) {
+void add_saved_faults(const Fleet& fleet, Rulebook rules, std::vector<Finding>& findings) {
   std::map<std::pair<std::string, Severity>, std::vector<std::string>> names_by_fault;
   for (const NodeGroup& group : fleet.groups) {
     for (const std::string& id : group.node.errors)
@@ -97,7 +98,7 @@ void add_saved_faults(const Fleet& fleet, std::vector<Finding>& findings) {
                     {},
                     fmt::format("A newer cuvet found '{}'.", fault.first)};
     try {
-      finding.rule = &find_rule(fault.first);
+      finding.rule = &find_rule(rules, fault.first);
       finding.message = finding.rule->summary;
     } catch (const Error&) {
     }
@@ -107,9 +108,9 @@ void add_saved_faults(const Fleet& fleet, std::vector<Finding>& findings) {
   }
 }
 
-std::vector<Finding> fleet_findings(const Fleet& fleet) {
+std::vector<Finding> fleet_findings(const Fleet& fleet, Rulebook rules) {
   std::vector<Finding> findings;
-  add_saved_faults(fleet, findings);
+  add_saved_faults(fleet, rules, findings);
   std::map<std::string, std::vector<const NodeGroup*>> by_model;
   for (const NodeGroup& group : fleet.groups) by_model[gpu_models(group.node)].push_back(&group);
   for (const auto& [models, peers] : by_model) {
@@ -161,7 +162,7 @@ Json group_json(const NodeGroup& group) {
 
 }  // namespace
 
-Report fleet_report(Fleet fleet) {
+Report fleet_report(Fleet fleet, Rulebook rules) {
   const size_t groups = fleet.groups.size();
   Report report{
       "doctor",
@@ -171,7 +172,7 @@ Report fleet_report(Fleet fleet) {
                          ? fmt::format("; these are the largest {}", most_groups_shown)
                          : "")},
        group_table(fleet)},
-      fleet_findings(fleet)};
+      fleet_findings(fleet, rules)};
   report.add_json = [fleet = std::move(fleet), clear = report.findings.empty()](Json& json) {
     json["verdict"] = clear ? "healthy" : "fault";
     json["source"] = "nodes";

@@ -6,9 +6,9 @@
 #include "base/output.h"
 #include "base/parallel.h"
 #include "base/path.h"
-#include "binary/unpack.h"
+#include "binary/gpu/unpack.h"
 #include "coverage/selection.h"
-#include "rules/input_findings.h"
+#include "rules/input/input_findings.h"
 
 namespace cuvet {
 namespace {

@@ -1,10 +1,10 @@
 #include "base/lists.h"
 #include "base/prose.h"
-#include "binary/elf.h"
+#include "binary/elf/elf.h"
 #include "commands/inspect/inspect.h"
 #include "commands/inspect/sizes.h"
 #include "coverage/selection.h"
-#include "report/json.h"
+#include "text/json.h"
 
 namespace cuvet {
 namespace {

@@ -4,10 +4,10 @@
 #include "base/parallel.h"
 #include "base/prose.h"
 #include "coverage/selection.h"
-#include "report/rules/coverage.h"
-#include "rules/input_findings.h"
-#include "rules/kernel_findings.h"
-#include "rules/target_findings.h"
+#include "rules/coverage/rules.h"
+#include "rules/coverage/target_findings.h"
+#include "rules/input/input_findings.h"
+#include "rules/kernel/kernel_findings.h"
 
 namespace cuvet {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "platform/target.h"
 #include "report/report.h"
-#include "rules/kernel_case.h"
+#include "rules/kernel/kernel_case.h"
 
 namespace cuvet {
 

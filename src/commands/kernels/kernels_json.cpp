@@ -2,7 +2,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "commands/kernels/kernels.h"
-#include "report/json.h"
+#include "text/json.h"
 
 namespace cuvet {
 namespace {

@@ -3,7 +3,7 @@
 #include "base/lists.h"
 #include "base/parallel.h"
 #include "base/text.h"
-#include "binary/unpack.h"
+#include "binary/gpu/unpack.h"
 #include "commands/kernels/kernels.h"
 #include "coverage/selection.h"
 

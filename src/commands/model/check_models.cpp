@@ -4,10 +4,10 @@
 #include "base/text.h"
 #include "commands/model/custom_operators.h"
 #include "commands/model/model.h"
+#include "commands/model/rules.h"
 #include "platform/onnx_support.h"
-#include "report/json.h"
-#include "report/rules/model.h"
-#include "rules/input_findings.h"
+#include "rules/input/input_findings.h"
+#include "text/json.h"
 
 namespace cuvet {
 namespace {

@@ -4,10 +4,10 @@
 #include "base/path.h"
 #include "base/prose.h"
 #include "base/text.h"
-#include "binary/plugin_names.h"
-#include "binary/symbols.h"
+#include "binary/elf/symbols.h"
+#include "binary/model/plugin_names.h"
+#include "commands/model/rules.h"
 #include "platform/onnx_support.h"
-#include "report/rules/model.h"
 
 namespace cuvet {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "binary/onnx.h"
+#include "binary/model/onnx.h"
 #include "package/inventory.h"
 #include "report/finding.h"
 

@@ -3,8 +3,8 @@
 #include "base/lists.h"
 #include "base/prose.h"
 #include "commands/model/model.h"
-#include "report/json.h"
-#include "report/rules/model.h"
+#include "commands/model/rules.h"
+#include "text/json.h"
 
 namespace cuvet {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "binary/onnx.h"
+#include "binary/model/onnx.h"
 #include "commands/model/shape_profile.h"
 #include "loader/install.h"
 #include "report/report.h"

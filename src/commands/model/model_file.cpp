@@ -2,8 +2,8 @@
 #include "base/prose.h"
 #include "base/text.h"
 #include "commands/model/model.h"
-#include "report/json.h"
-#include "rules/input_findings.h"
+#include "rules/input/input_findings.h"
+#include "text/json.h"
 
 namespace cuvet {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "binary/onnx.h"
+#include "binary/model/onnx.h"
 #include "report/finding.h"
 
 namespace cuvet {

@@ -5,7 +5,7 @@
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "binary/host_binary.h"
+#include "binary/elf/host_binary.h"
 #include "package/tree.h"
 
 namespace cuvet {

@@ -26,11 +26,11 @@ std::vector<std::string> own_places(const Trial& trial, const Catalog& catalog) 
   std::vector<std::string> places;
   for (const Install& install : trial.result->installs) append(places, install.sites());
   for (const Install& install : trial.result->installs)
-    for (const Launch& launch : install.launches())
-      for (const Object& object : launch.process.objects())
+    for (const Startup& startup : install.startups())
+      for (const Object& object : startup.process.objects())
         if (is_cuda_library(catalog, object.name()))
           for (const Candidate& copy :
-               launch.process.candidates(std::string(object.name()), object.asker))
+               startup.process.candidates(std::string(object.name()), object.asker))
             if (copy.via != Via::default_folder && !is_within(copy.path, "/lib") &&
                 !is_within(copy.path, "/usr/lib"))
               add_once(places, std::string(parent_path(copy.path)));
@@ -155,10 +155,10 @@ Trial try_program(const std::string& program, const PinOptions& options, const C
   if (has(map_to(trial.result->findings, &Finding::severity), Severity::error))
     trial.verdict = std::max(trial.verdict, Verdict::fails);
 
-  for (const Launch& launch : trial.result->installs[0].launches()) {
-    for (const Step& step : launch.steps) {
+  for (const Startup& startup : trial.result->installs[0].startups()) {
+    for (const Step& step : startup.steps) {
       for (const size_t index : step.load.closure)
-        if (const Object& object = launch.object(index);
+        if (const Object& object = startup.object(index);
             is_cuda_library(catalog, object.name()) && object.file.via != Via::path)
           trial.libraries.emplace(
               object.name(),

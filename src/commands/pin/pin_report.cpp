@@ -4,8 +4,8 @@
 #include "base/prose.h"
 #include "commands/check/install_report.h"
 #include "commands/pin/pin.h"
-#include "report/json.h"
-#include "report/rules/deploy.h"
+#include "commands/pin/rules.h"
+#include "text/json.h"
 
 namespace cuvet {
 namespace {

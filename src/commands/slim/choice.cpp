@@ -4,11 +4,11 @@
 
 #include "base/lists.h"
 #include "base/parallel.h"
-#include "binary/fatbin.h"
-#include "binary/unpack.h"
+#include "binary/gpu/fatbin.h"
+#include "binary/gpu/unpack.h"
 #include "coverage/verdict.h"
 #include "platform/compatibility.h"
-#include "rules/subject.h"
+#include "rules/coverage/subject.h"
 
 namespace cuvet {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/patchwork.h"
-#include "binary/slim_record.h"
+#include "binary/elf/slim_record.h"
 #include "commands/slim/workloads.h"
 #include "package/inventory.h"
 #include "platform/target.h"

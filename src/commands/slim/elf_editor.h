@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "base/patchwork.h"
-#include "binary/elf.h"
+#include "binary/elf/elf.h"
 
 namespace cuvet {
 

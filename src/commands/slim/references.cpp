@@ -1,7 +1,7 @@
 #include "commands/slim/references.h"
 
 #include "base/lists.h"
-#include "binary/symbols.h"
+#include "binary/elf/symbols.h"
 
 namespace cuvet {
 namespace {

@@ -7,7 +7,7 @@
 #include <set>
 #include <vector>
 
-#include "binary/elf.h"
+#include "binary/elf/elf.h"
 
 namespace cuvet {
 

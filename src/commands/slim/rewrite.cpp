@@ -3,7 +3,7 @@
 #include <span>
 
 #include "base/lists.h"
-#include "binary/ar.h"
+#include "binary/elf/ar.h"
 #include "commands/slim/elf_editor.h"
 #include "commands/slim/references.h"
 

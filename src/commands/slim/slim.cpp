@@ -10,11 +10,11 @@
 #include "base/prose.h"
 #include "commands/slim/folder_copy.h"
 #include "commands/slim/rewrite.h"
+#include "commands/slim/rules.h"
 #include "commands/slim/wheel_writer.h"
 #include "coverage/selection.h"
-#include "report/rules/coverage.h"
-#include "report/rules/deploy.h"
-#include "rules/input_findings.h"
+#include "rules/coverage/rules.h"
+#include "rules/input/input_findings.h"
 
 namespace cuvet {
 namespace {

@@ -1,5 +1,5 @@
 #include "base/lists.h"
-#include "binary/unpack.h"
+#include "binary/gpu/unpack.h"
 #include "commands/slim/references.h"
 #include "commands/slim/rewrite.h"
 #include "coverage/selection.h"

@@ -3,9 +3,9 @@
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/prose.h"
-#include "binary/unpack.h"
+#include "binary/gpu/unpack.h"
+#include "commands/slim/rules.h"
 #include "coverage/selection.h"
-#include "report/rules/deploy.h"
 
 namespace cuvet {
 

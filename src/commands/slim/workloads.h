@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "commands/trace/saved_trace.h"
 #include "package/inventory.h"
-#include "stored/trace.h"
 
 namespace cuvet {
 

@@ -4,9 +4,9 @@
 #include <istream>
 
 #include "base/prose.h"
-#include "commands/summarize/cells.h"
 #include "commands/summarize/frames.h"
-#include "report/json.h"
+#include "text/cells.h"
+#include "text/json.h"
 
 namespace cuvet::summary {
 namespace {

@@ -1,10 +1,10 @@
 #include "commands/summarize/capture.h"
 
 #include "base/lists.h"
-#include "base/stream.h"
 #include "base/text.h"
-#include "commands/summarize/cells.h"
-#include "commands/watch/log.h"
+#include "telemetry/log.h"
+#include "text/cells.h"
+#include "text/stream.h"
 
 namespace cuvet::summary {
 namespace {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "commands/summarize/frames.h"
-#include "commands/summarize/gpu_log.h"
 #include "commands/summarize/profile.h"
+#include "telemetry/gpu_log.h"
 
 namespace cuvet::summary {
 

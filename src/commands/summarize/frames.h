@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "commands/summarize/distribution.h"
-#include "commands/summarize/rows.h"
 #include "report/trend.h"
+#include "text/rows.h"
 
 namespace cuvet::summary {
 

@@ -3,9 +3,9 @@
 #include "base/lists.h"
 #include "base/prose.h"
 #include "base/text.h"
+#include "commands/summarize/rules.h"
 #include "commands/summarize/summarize.h"
 #include "report/figures.h"
-#include "report/rules/capture.h"
 
 namespace cuvet::summary {
 namespace {

@@ -1,8 +1,8 @@
 #include "base/lists.h"
 #include "base/prose.h"
+#include "commands/summarize/rules.h"
 #include "commands/summarize/summarize.h"
-#include "commands/watch/usage_report.h"
-#include "report/rules/capture.h"
+#include "rules/health/usage_report.h"
 
 namespace cuvet::summary {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "base/lists.h"
 #include "base/text.h"
-#include "commands/summarize/cells.h"
 #include "commands/summarize/profile.h"
+#include "text/cells.h"
 
 namespace cuvet::summary {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "base/lists.h"
 #include "base/text.h"
-#include "commands/summarize/cells.h"
 #include "commands/summarize/frames.h"
+#include "text/cells.h"
 
 namespace cuvet::summary {
 namespace {

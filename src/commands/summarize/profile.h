@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "commands/summarize/rows.h"
+#include "text/rows.h"
 
 namespace cuvet::summary {
 

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "commands/summarize/summarize.h"
 #include "report/figures.h"
-#include "report/rules/kernel.h"
+#include "rules/kernel/rules.h"
 
 namespace cuvet::summary {
 namespace {

@@ -8,9 +8,9 @@
 #include "base/path.h"
 #include "base/prose.h"
 #include "base/text.h"
+#include "commands/summarize/rules.h"
 #include "report/figures.h"
-#include "report/rules/capture.h"
-#include "report/rules/input.h"
+#include "rules/input/rules.h"
 
 namespace cuvet::summary {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "base/lists.h"
 #include "commands/summarize/summarize.h"
-#include "commands/watch/usage_report.h"
-#include "report/json.h"
+#include "rules/health/usage_report.h"
+#include "text/json.h"
 
 namespace cuvet::summary {
 namespace {

@@ -6,10 +6,10 @@
 #include "base/text.h"
 #include "commands/trace/launch_findings.h"
 #include "commands/trace/module_findings.h"
+#include "commands/trace/rules.h"
 #include "commands/trace/trace.h"
 #include "commands/trace/wording.h"
-#include "report/rules/host.h"
-#include "report/rules/trace.h"
+#include "rules/health/rules.h"
 
 namespace cuvet {
 namespace {

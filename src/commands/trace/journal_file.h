@@ -1,4 +1,4 @@
-// Reads a journal (stored/journal_records.h). The program could write over it, so it is checked.
+// Reads a journal (recorder/journal_records.h). The program could write over it, so it is checked.
 #pragma once
 
 #include <map>
@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/file.h"
-#include "stored/journal_records.h"
+#include "recorder/journal_records.h"
 
 namespace cuvet {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "commands/trace/saved_trace.h"
 #include "platform/occupancy.h"
-#include "stored/trace.h"
 
 namespace cuvet {
 

@@ -2,8 +2,8 @@
 
 #include "base/lists.h"
 #include "base/prose.h"
-#include "report/rules/kernel.h"
-#include "rules/kernel_findings.h"
+#include "rules/kernel/kernel_findings.h"
+#include "rules/kernel/rules.h"
 
 namespace cuvet {
 

@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "commands/trace/saved_trace.h"
 #include "report/finding.h"
-#include "stored/trace.h"
 
 namespace cuvet {
 

@@ -3,8 +3,8 @@
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "loader/launch.h"
-#include "rules/fixes.h"
+#include "loader/startup.h"
+#include "rules/coverage/fixes.h"
 
 namespace cuvet {
 namespace {
@@ -170,7 +170,7 @@ std::vector<TracedLibrary> MappedFiles::libraries(const JournalFile& journal,
   std::map<std::string, Candidate, std::less<>> predicted;
   for (const Binary* file : mapped) {
     if (is_cuda_library(*file) || predicted.contains(library_name(*file))) continue;
-    const Launch launched = launch(system, entry_at(system, *file, file->path, true));
+    const Startup launched = startup(system, entry_at(system, *file, file->path, true));
     for (const Object& object : launched.process.objects())
       predicted.emplace(object.name(), object.file);
   }

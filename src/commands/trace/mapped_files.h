@@ -5,10 +5,10 @@
 #include <memory>
 #include <set>
 
-#include "binary/code_names.h"
+#include "binary/gpu/code_names.h"
 #include "commands/trace/journal_file.h"
+#include "commands/trace/saved_trace.h"
 #include "package/inventory.h"
-#include "stored/trace.h"
 
 namespace cuvet {
 

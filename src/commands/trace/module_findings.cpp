@@ -4,9 +4,9 @@
 
 #include "base/lists.h"
 #include "package/memory_tree.h"
-#include "report/rules/deploy.h"
-#include "rules/coverage_findings.h"
-#include "rules/fixes.h"
+#include "rules/coverage/coverage_findings.h"
+#include "rules/coverage/fixes.h"
+#include "rules/coverage/rules.h"
 
 namespace cuvet {
 namespace {

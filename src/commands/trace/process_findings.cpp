@@ -3,11 +3,10 @@
 #include "base/prose.h"
 #include "base/text.h"
 #include "commands/trace/module_findings.h"
+#include "commands/trace/rules.h"
 #include "commands/trace/trace.h"
 #include "commands/trace/wording.h"
-#include "report/rules/coverage.h"
-#include "report/rules/loader.h"
-#include "report/rules/trace.h"
+#include "rules/loader/rules.h"
 
 namespace cuvet {
 namespace {

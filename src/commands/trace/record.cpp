@@ -11,11 +11,11 @@
 #include "base/output.h"
 #include "base/path.h"
 #include "base/subprocess.h"
+#include "commands/trace/rules.h"
 #include "commands/trace/timeline.h"
 #include "commands/trace/trace.h"
 #include "commands/trace/transcribe.h"
 #include "package/tree.h"
-#include "report/rules/trace.h"
 
 namespace cuvet {
 

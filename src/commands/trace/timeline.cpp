@@ -8,8 +8,8 @@
 #include "base/output.h"
 #include "base/path.h"
 #include "base/prose.h"
-#include "report/json.h"
-#include "rules/kernel_case.h"
+#include "rules/kernel/kernel_case.h"
+#include "text/json.h"
 
 namespace cuvet {
 namespace {

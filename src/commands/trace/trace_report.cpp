@@ -6,8 +6,8 @@
 #include "commands/trace/kernel_totals.h"
 #include "commands/trace/trace.h"
 #include "commands/trace/wording.h"
-#include "report/json.h"
-#include "rules/kernel_case.h"
+#include "rules/kernel/kernel_case.h"
+#include "text/json.h"
 
 namespace cuvet {
 namespace {

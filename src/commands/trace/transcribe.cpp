@@ -5,9 +5,9 @@
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "binary/cubin.h"
-#include "binary/fatbin.h"
-#include "binary/ptx_outline.h"
+#include "binary/gpu/cubin.h"
+#include "binary/gpu/fatbin.h"
+#include "binary/ptx/outline.h"
 #include "commands/trace/mapped_files.h"
 
 namespace cuvet {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "commands/trace/journal_file.h"
-#include "stored/trace.h"
+#include "commands/trace/saved_trace.h"
 
 namespace cuvet {
 

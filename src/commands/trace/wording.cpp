@@ -4,7 +4,7 @@
 #include "base/path.h"
 #include "base/prose.h"
 #include "report/figures.h"
-#include "rules/kernel_case.h"
+#include "rules/kernel/kernel_case.h"
 
 namespace cuvet {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "commands/watch/usage.h"
+#include "telemetry/usage.h"
 
 namespace cuvet::watch {
 

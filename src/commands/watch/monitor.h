@@ -9,7 +9,7 @@
 #include <string>
 
 #include "base/file.h"
-#include "commands/watch/sampler.h"
+#include "telemetry/sampler.h"
 
 namespace cuvet::watch {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "commands/watch/usage.h"
 #include "report/report.h"
+#include "telemetry/usage.h"
 
 namespace cuvet::watch {
 

@@ -3,11 +3,11 @@
 #include <poll.h>
 
 #include "base/lists.h"
-#include "commands/watch/log.h"
 #include "commands/watch/metrics.h"
 #include "commands/watch/monitor.h"
-#include "commands/watch/usage_report.h"
 #include "commands/watch/view.h"
+#include "rules/health/usage_report.h"
+#include "telemetry/log.h"
 
 namespace cuvet::watch {
 namespace {

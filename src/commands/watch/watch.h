@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "commands/watch/http_server.h"
-#include "commands/watch/usage.h"
 #include "platform/catalog.h"
 #include "report/report.h"
+#include "telemetry/usage.h"
 
 namespace cuvet::watch {
 

@@ -1,11 +1,12 @@
 #include "base/encoding.h"
 #include "base/lists.h"
 #include "base/prose.h"
-#include "commands/watch/usage_report.h"
+#include "commands/watch/rules.h"
 #include "commands/watch/watch.h"
 #include "report/figures.h"
-#include "report/json.h"
-#include "report/rules/watch.h"
+#include "rules/health/rules.h"
+#include "rules/health/usage_report.h"
+#include "text/json.h"
 
 namespace cuvet::watch {
 namespace {

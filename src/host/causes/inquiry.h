@@ -10,8 +10,8 @@
 
 #include "host/causes/remedies.h"
 #include "host/facts.h"
-#include "host/tables.h"
 #include "platform/catalog.h"
+#include "platform/host_tables.h"
 #include "report/finding.h"
 
 namespace cuvet::host {

@@ -4,10 +4,10 @@
 #include "base/lists.h"
 #include "base/text.h"
 #include "host/causes/inquiry.h"
+#include "host/rules.h"
 #include "platform/driver.h"
-#include "report/rules/coverage.h"
-#include "report/rules/host.h"
-#include "report/rules/loader.h"
+#include "rules/coverage/rules.h"
+#include "rules/loader/rules.h"
 
 namespace cuvet::host {
 namespace {

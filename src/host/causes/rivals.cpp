@@ -3,7 +3,7 @@
 #include "base/lists.h"
 #include "base/prose.h"
 #include "host/causes/inquiry.h"
-#include "report/rules/host.h"
+#include "host/rules.h"
 
 namespace cuvet::host {
 namespace {

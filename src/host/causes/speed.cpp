@@ -3,7 +3,7 @@
 #include "base/lists.h"
 #include "base/text.h"
 #include "host/causes/inquiry.h"
-#include "report/rules/host.h"
+#include "rules/health/rules.h"
 
 namespace cuvet::host {
 namespace {

@@ -2,7 +2,8 @@
 
 #include "base/lists.h"
 #include "host/causes/inquiry.h"
-#include "report/rules/host.h"
+#include "host/rules.h"
+#include "rules/coverage/rules.h"
 
 namespace cuvet::host {
 namespace {

@@ -3,7 +3,7 @@
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "binary/ld_cache.h"
+#include "binary/elf/ld_cache.h"
 #include "host/machine/survey.h"
 
 namespace cuvet::host {

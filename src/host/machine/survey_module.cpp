@@ -4,8 +4,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "host/machine/survey.h"
-#include "host/text/byte_stream.h"
 #include "host/text/log_reader.h"
+#include "text/byte_stream.h"
 
 namespace cuvet::host {
 namespace {

@@ -5,10 +5,10 @@
 #include "base/encoding.h"
 #include "base/lists.h"
 #include "base/text.h"
-#include "host/text/byte_stream.h"
-#include "host/text/clean.h"
 #include "host/text/messages.h"
 #include "host/text/smi_table.h"
+#include "text/byte_stream.h"
+#include "text/clean.h"
 
 namespace cuvet::host {
 namespace {

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/lists.h"
 #include "base/text.h"
-#include "host/tables.h"
+#include "platform/host_tables.h"
 
 namespace cuvet::host {
 namespace {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "base/toml_row.h"
 #include "host/sign.h"
 #include "host/text/needles.h"
+#include "text/toml_row.h"
 
 namespace re2 {
 class RE2;

@@ -6,6 +6,7 @@
 #include "base/lists.h"
 #include "base/prose.h"
 #include "base/text.h"
+#include "commands/diff/rules.h"
 #include "commands/diff/types/type_pair.h"
 
 namespace cuvet {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "binary/debug_info.h"
+#include "binary/dwarf/debug_info.h"
 #include "package/inventory.h"
 
 namespace cuvet {

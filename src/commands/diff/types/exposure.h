@@ -17,7 +17,7 @@
 #include <set>
 #include <string>
 
-#include "stored/baseline.h"
+#include "commands/diff/baseline.h"
 
 namespace cuvet {
 

@@ -8,7 +8,7 @@
 #include "base/path.h"
 #include "base/subprocess.h"
 #include "base/text.h"
-#include "binary/dwarf_types.h"
+#include "binary/dwarf/type_reader.h"
 
 namespace cuvet {
 namespace {

@@ -10,7 +10,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "binary/types.h"
+#include "binary/dwarf/types.h"
 
 namespace cuvet {
 

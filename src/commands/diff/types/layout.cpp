@@ -3,6 +3,7 @@
 
 #include "base/lists.h"
 #include "base/text.h"
+#include "commands/diff/rules.h"
 #include "commands/diff/types/differences.h"
 #include "commands/diff/types/type_pair.h"
 

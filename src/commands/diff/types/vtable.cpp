@@ -2,6 +2,7 @@
 #include <set>
 
 #include "base/lists.h"
+#include "commands/diff/rules.h"
 #include "commands/diff/types/differences.h"
 #include "commands/diff/types/type_pair.h"
 

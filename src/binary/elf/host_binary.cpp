@@ -1,0 +1,143 @@
+#include "binary/elf/host_binary.h"
+
+#include "base/lists.h"
+#include "base/parallel.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "binary/elf/static_runtime.h"
+#include "binary/gpu/fatbin.h"
+#include "binary/gpu/hidden_code.h"
+
+namespace cuvet {
+namespace {
+
+constexpr std::string_view module_section = ".nv_fatbin";
+constexpr std::string_view relocatable_section = "__nv_relfatbin";
+
+// A part of the file that holds GPU code, or may.
+struct Region {
+  std::string_view name;
+  File bytes;
+  Fatbin::Role role;
+};
+
+Format format_of(const Elf& elf, const Linkage& linkage) {
+  switch (elf.header().e_type) {
+    case ET_REL: return Format::object;
+    case ET_EXEC: return Format::executable;
+    case ET_CORE: return Format::other;
+    case ET_DYN: {
+      // libc has an interpreter too; programs from before DF_1_PIE have no soname.
+      const bool old_pie = !linkage.interpreter.empty() && linkage.soname.empty();
+      return linkage.is_pie || old_pie ? Format::executable : Format::shared_library;
+    }
+    default:
+      throw Malformed(elf.file().origin() + offsetof(Elf64_Ehdr, e_type), "ELF type {} is invalid",
+                      elf.header().e_type);
+  }
+}
+
+bool may_hide_code(const Section& section) {
+  constexpr std::string_view tables[] = {".eh_frame", ".eh_frame_hdr", ".gcc_except_table"};
+  return section.type == SHT_PROGBITS &&
+         (section.flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC && !has(tables, section.name);
+}
+
+std::vector<Region> regions_of(const Elf& elf) {
+  // Before device linking, relocatable code is all that an object has.
+  const bool unlinked =
+      elf.header().e_type == ET_REL && elf.find_section(module_section) == nullptr;
+  std::vector<Region> regions;
+  for (const Section& section : elf.sections()) {
+    if (section.type == SHT_NULL) continue;
+    const File bytes = elf.contents(section);
+    if (bytes.size() == 0) continue;
+    if (section.name == module_section || (section.name == relocatable_section && unlinked))
+      regions.push_back({section.name, bytes, Fatbin::Role::module});
+    else if (section.name == relocatable_section)
+      regions.push_back({section.name, bytes, Fatbin::Role::link_input});
+    else if (may_hide_code(section))
+      regions.push_back({section.name, bytes, Fatbin::Role::self_loaded});
+  }
+  if (elf.sections().empty())
+    for (const Elf64_Phdr& segment : elf.segments())
+      if (segment.p_type == PT_LOAD)
+        regions.push_back({"", elf.contents(segment), Fatbin::Role::self_loaded});
+
+  sort_by(regions, [](const Region& region) { return region.bytes.origin(); });
+  uint64_t total = 0;
+  for (const Region& region : regions)
+    if ((total += region.bytes.size()) > 2 * elf.file().size())
+      throw Malformed(region.bytes.origin(), "sections overlap");
+  return regions;
+}
+
+std::optional<Runtime> shared_runtime(const Linkage& linkage) {
+  std::optional<Version> version = runtime_version_of_soname(linkage.soname);
+  for (const std::string& name : linkage.needed)
+    version = std::max(version, runtime_version_of_soname(file_name(name)));
+  if (!version) return std::nullopt;
+  return Runtime{Runtime::Source::soname, version};
+}
+
+std::optional<Runtime> static_runtime(const Elf& elf, bool has_gpu_code) {
+  if (elf.header().e_machine == EM_X86_64) {
+    const Section* text = elf.find_section(".text");
+    if (const auto version = static_runtime_version(text ? elf.contents(*text) : elf.file()))
+      return Runtime{Runtime::Source::code, version};
+  }
+  // Bindings and profilers hold the marker too, as one of the runtime's error names.
+  if (!has_gpu_code) return std::nullopt;
+  return Runtime{Runtime::Source::inferred, std::nullopt};
+}
+
+}  // namespace
+
+Contents read_host_binary(const Elf& elf) {
+  Contents contents{.machine = elf.header().e_machine, .linkage = read_linkage(elf)};
+  contents.format = format_of(elf, contents.linkage);
+  if (contents.format == Format::other) return contents;
+
+  const std::vector<Region> regions = regions_of(elf);
+  std::vector<HiddenCode> found(regions.size());
+  const auto read_region = [&](size_t i) {
+    const Region& region = regions[i];
+    if (region.role == Fatbin::Role::self_loaded)
+      found[i] = find_hidden_code(region.bytes);
+    else
+      found[i].fatbins = read_fatbins(region.bytes);
+  };
+  constexpr uint64_t worth_threads = 16 * mib;
+  if (elf.file().size() >= worth_threads)
+    parallel_for(regions.size(), read_region);
+  else
+    for (size_t i = 0; i < regions.size(); ++i) read_region(i);
+
+  for (size_t i = 0; i < regions.size(); ++i) {
+    for (Fatbin& fatbin : found[i].fatbins) {
+      fatbin.section = regions[i].name.substr(0, longest_place_name);
+      fatbin.role = regions[i].role;
+      contents.fatbins.push_back(std::move(fatbin));
+    }
+  }
+
+  if (const Section* record = elf.find_section(slim_record_section)) {
+    Buffer buffer;
+    contents.slimmed =
+        parse_slim_record(elf.contents(*record).read_up_to(0, 64 * kib, buffer).view());
+  }
+  contents.runtime = shared_runtime(contents.linkage);
+  if (!contents.runtime && any_of(found, &HiddenCode::has_runtime_marker))
+    contents.runtime = static_runtime(elf, elf.find_section(module_section) != nullptr);
+  return contents;
+}
+
+std::optional<Version> runtime_version_of_soname(std::string_view soname) {
+  if (!soname.starts_with("libcudart.") && !soname.starts_with("libcudart-")) return std::nullopt;
+  std::string_view suffix = soname.substr(library_stem(soname).size());
+  const auto version = consume(suffix, ".so.") ? Version::parse_prefix(suffix) : std::nullopt;
+  if (!version) return std::nullopt;
+  return Version{version->major, version->minor};
+}
+
+}  // namespace cuvet

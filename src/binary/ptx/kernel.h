@@ -1,0 +1,48 @@
+// A kernel of a PTX module, with all that it calls.
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "binary/ptx/body.h"
+
+namespace cuvet {
+
+struct SharedArray {
+  const PtxVariable* variable;
+  uint64_t offset;
+
+  bool is_dynamic() const { return variable->size == 0; }
+};
+
+class PtxKernel {
+ public:
+  // Borrows both.
+  PtxKernel(const PtxModule& module, const PtxFunction& entry);
+
+  const PtxModule& module() const { return module_; }
+  const PtxFunction& entry() const { return entry_; }
+
+  // Of the entry, or of a function that it can reach.
+  const PtxBody& body(const PtxFunction& function) const { return bodies_.at(&function); }
+
+  // Null unless the term names a variable.
+  const PtxVariable* variable(const PtxBody& body, const PtxTerm& term) const;
+
+  // Those that it uses: static ones in the order of declaration, then dynamic ones.
+  const std::vector<SharedArray>& shared_arrays() const { return shared_; }
+
+  // What PTX can tell: not registers, stack or code size.
+  KernelResources resources() const;
+
+ private:
+  void lay_out_shared(std::vector<const PtxVariable*> used);
+
+  const PtxModule& module_;
+  const PtxFunction& entry_;
+  std::unordered_map<const PtxFunction*, PtxBody> bodies_;
+  std::vector<SharedArray> shared_;
+  uint64_t static_shared_ = 0;
+};
+
+}  // namespace cuvet

@@ -1,0 +1,123 @@
+#include "rules/coverage/fixes.h"
+
+#include "base/lists.h"
+#include "base/prose.h"
+#include "rules/loader/release_advice.h"
+
+namespace cuvet {
+namespace {
+
+void add_targets(BuildPlan& build, const BuildPlan& more) {
+  build.cubins.insert(more.cubins.begin(), more.cubins.end());
+  build.ptx.insert(more.ptx.begin(), more.ptx.end());
+}
+
+void add_alternative(Finding& finding, const std::string& advice) {
+  finding.fix += finding.fix.empty() ? advice : "; or " + advice;
+}
+
+std::string install_advice(const CaseGroup& group, const Catalog& catalog) {
+  BuildPlan wanted;
+  for (const Gpu& gpu : group.gpus()) wanted.cubins.insert(gpu.arch);
+  const ToolkitRange toolkits = toolkits_for(catalog, wanted);
+  if (toolkits.empty())
+    return "install a release that was built for each GPU; no one toolkit knows them all";
+  return fmt::format("install a release that was built for {}, with CUDA {}",
+                     to_string(wanted.cubins), to_string(toolkits));
+}
+
+}  // namespace
+
+BuildPlan existing_build(const Modules& modules) {
+  BuildPlan build;
+  for (const ModuleGroup* group : modules.core())
+    add_targets(build, {group->cubins(), group->ptx()});
+  if (modules.core().empty())
+    for (const ModuleGroup& group : modules.self_loaded())
+      add_targets(build, {group.cubins(), group.ptx()});
+  return build;
+}
+
+std::string describe_build(const BuildPlan& build) {
+  return fmt::format("{} and {}", build.cubins.empty() ? "no cubin" : to_string(build.cubins),
+                     build.ptx.empty() ? "no PTX" : "PTX for " + to_string(build.ptx, "compute_"));
+}
+
+std::optional<Version> toolkit_of(const Binary& binary, const Catalog& catalog) {
+  if (binary.contents.toolkit) return binary.contents.toolkit;
+  for (const Fatbin& fatbin : binary.contents.fatbins)
+    if (const Image* ptx = first_where(fatbin.images, &Image::is_ptx))
+      if (const Toolkit* toolkit = catalog.first_toolkit_with_ptx(ptx->ptx_isa))
+        return toolkit->cuda;
+  return std::nullopt;
+}
+
+std::string driver_advice(const CaseGroup& group, int branch) {
+  const auto stranded = filtered(
+      group.gpus(), [&](const Gpu& gpu) { return gpu.last_driver().value_or(branch) < branch; });
+  if (stranded.size() == group.gpus().size()) return "";
+  std::string advice = fmt::format("use driver {} or later", branch);
+  if (stranded.empty()) return advice;
+  return fmt::format("{} (which has dropped {})", advice, listed(map_to(stranded, &Gpu::label)));
+}
+
+void advise_build(Finding& finding, const CaseGroup& group, const Catalog& catalog,
+                  std::optional<Version> newest_toolkit) {
+  if (group.prebuilt()) return add_alternative(finding, install_advice(group, catalog));
+  if (const Component* framework = group.cases[0]->subject->component)
+    if (const auto release = release_for_gpus(catalog, *framework, group.gpus(), newest_toolkit);
+        !release.empty())
+      add_alternative(finding, "try " + release);
+
+  BuildPlan existing;
+  std::optional<Version> toolkit;
+  for (const Subject* subject : group.subjects()) {
+    add_targets(existing, existing_build(subject->modules));
+    toolkit = std::max(toolkit, toolkit_of(subject->binary, catalog));
+  }
+  if (newest_toolkit) {
+    toolkit = newest_toolkit;
+    const auto too_new = [&](Arch arch) {
+      return toolkits_for(catalog, {.cubins = {arch}}).oldest > *newest_toolkit;
+    };
+    std::erase_if(existing.cubins, too_new);
+    std::erase_if(existing.ptx, too_new);
+  }
+
+  const BuildPlan plan = extend_build(catalog, existing, group.gpus(), toolkit);
+  ToolkitRange range = toolkits_for(catalog, plan);
+  if (newest_toolkit)
+    range.newest = std::min(range.newest.value_or(*newest_toolkit), *newest_toolkit);
+  if (range.empty() || plan.cubins.empty()) {
+    if (finding.fix.empty())
+      finding.fix =
+          "no one toolkit builds for all of these GPUs; `cuvet gpus` with their names "
+          "gives the separate builds";
+    return;
+  }
+
+  const auto only_in = [](const BuildPlan& a, const BuildPlan& b) {
+    std::set<Arch> rest = a.cubins;
+    std::erase_if(rest, [&](Arch arch) { return b.cubins.contains(arch); });
+    return rest;
+  };
+  std::string advice = fmt::format("rebuild with nvcc {}", to_string(range));
+  if (const auto added = only_in(plan, existing); !added.empty())
+    advice += ", adding " + BuildPlan{.cubins = added}.nvcc_flags();
+  else if (!newest_toolkit)
+    advice += ", giving every source file the same targets";
+  if (const auto dropped = only_in(existing, plan); !dropped.empty())
+    advice += fmt::format(" (that nvcc cannot build {})", to_string(dropped));
+  add_alternative(finding, advice);
+  finding.commands = plan.settings();
+}
+
+void advise_native_code(Finding& finding, const CaseGroup& group, const Catalog& catalog,
+                        std::optional<Version> newest_toolkit) {
+  if (group.cases[0]->coverage.jit_forced)
+    add_alternative(finding, "unset CUDA_FORCE_PTX_JIT");
+  else
+    advise_build(finding, group, catalog, newest_toolkit);
+}
+
+}  // namespace cuvet

@@ -1,0 +1,99 @@
+#include "rules/input/input_findings.h"
+
+#include "base/lists.h"
+#include "base/path.h"
+#include "base/prose.h"
+#include "rules/input/rules.h"
+
+namespace cuvet {
+namespace {
+
+std::optional<Finding> nothing_for_a_gpu(const Inventory& inventory, const Root& root) {
+  size_t count = 0;
+  for (const Binary* binary : inventory.binaries()) {
+    if (binary->contents.format == Format::other && !binary->problem) continue;
+    if (!any_of(binary->names, [&](const auto& name) { return is_within(name, root.path); }))
+      continue;
+    if (binary->problem || !binary->contents.fatbins.empty()) return std::nullopt;
+    ++count;
+  }
+  if (count == 0 && root.holds_packages) return std::nullopt;
+  Finding finding{.rule = &rule::no_gpu_code, .paths = {root.shown_as}};
+  if (count == 0)
+    finding.message =
+        root.is_folder ? "There is nothing to check: it holds no ELF file, fatbin, cubin or PTX."
+                       : "There is nothing to check: it is not an ELF file, fatbin, cubin or PTX.";
+  else if (root.is_folder)
+    finding.message =
+        fmt::format("It holds {}, and no GPU code.", counted(count, "binary", "binaries"));
+  else
+    finding.message = "It holds no GPU code.";
+  finding.fix = "if GPU code was expected, check the path and that the build had CUDA switched on";
+  return finding;
+}
+
+}  // namespace
+
+Finding problem_finding(const std::string& path, const Problem& problem) {
+  if (problem.kind == Problem::Kind::damaged)
+    return {.rule = &rule::damaged_file,
+            .paths = {path},
+            .message = fmt::format("It is damaged {}.", problem.cause),
+            .fix = "download, install or build it again"};
+  return {.rule = &rule::unreadable_file,
+          .paths = {path},
+          .message = fmt::format("It could not be examined: {}.", problem.cause),
+          .fix = "make it readable, or give its Linux build"};
+}
+
+std::vector<Finding> input_findings(const Inventories& inventories) {
+  return input_findings(inventories, all_binaries(inventories));
+}
+
+std::vector<Finding> input_findings(const Inventories& inventories,
+                                    const std::vector<const Binary*>& mattering) {
+  const std::set<const Binary*> matters(mattering.begin(), mattering.end());
+  std::vector<Finding> findings;
+  for (const Binary* binary : mattering)
+    if (binary->problem) findings.push_back(problem_finding(binary->path, *binary->problem));
+  for (const auto& inventory : inventories) {
+    const Input& input = inventory->input();
+    for (const Binary* binary : inventory->binaries()) {
+      if (!binary->problem || matters.contains(binary)) continue;
+      findings.push_back(problem_finding(binary->path, *binary->problem));
+      findings.back().severity = Severity::note;
+      findings.back().message += " Nothing that was found loads it.";
+    }
+    for (const DamagedArchive& archive : input.damaged)
+      findings.push_back(
+          problem_finding(archive.shown_as, {Problem::Kind::damaged, archive.cause}));
+    const Walk& walked = inventory->walked();
+    for (const UnreadableFolder& folder : walked.unreadable)
+      findings.push_back(
+          problem_finding(input.show(folder.path), {Problem::Kind::unreadable, folder.cause}));
+    if (!walked.unfollowed.empty())
+      findings.push_back(
+          {.rule = &rule::unfollowed_link,
+           .paths = map_to(walked.unfollowed, [&](const auto& path) { return input.show(path); }),
+           .message = "Links to folders outside the input were not followed.",
+           .fix = "to check such a folder, name it on the command line"});
+    if (!walked.unreadable.empty() || !input.damaged.empty()) continue;
+
+    // Host-only files are ordinary company for GPU code, so several of them make one note.
+    const size_t first = findings.size();
+    for (const Root& root : input.roots) {
+      auto finding = nothing_for_a_gpu(*inventory, root);
+      if (!finding) continue;
+      const auto same =
+          std::find_if(findings.begin() + first, findings.end(),
+                       [&](const Finding& f) { return f.message == finding->message; });
+      if (same == findings.end())
+        findings.push_back(*std::move(finding));
+      else
+        same->paths.push_back(root.shown_as);
+    }
+  }
+  return findings;
+}
+
+}  // namespace cuvet

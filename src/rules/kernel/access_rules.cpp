@@ -1,0 +1,214 @@
+#include <set>
+
+#include "base/lists.h"
+#include "base/prose.h"
+#include "rules/kernel/kernel_findings.h"
+#include "rules/kernel/rules.h"
+#include "warp/bank_map.h"
+
+namespace cuvet {
+namespace {
+
+constexpr double usual_most_excess = 1.5;
+constexpr double slow_fp64_ratio = 16;
+
+// Why what the PTX shows may not be what runs.
+std::string caveat_of(const KernelCase& subject) {
+  const warp::KernelProfile& profile = *subject.profile();
+  const Arch ptx = subject.analysis->ptx->arch;
+  if (ptx.major() != subject.image->arch.major())
+    return fmt::format("This is from compute_{} PTX; the {} code may differ.", ptx.number(),
+                       subject.image->arch);
+  if (profile.block_source == warp::BlockSource::guessed && profile.block.y > 1)
+    return fmt::format("The block was guessed to be {}; give --block.", profile.block);
+  return "";
+}
+
+// The lanes of the phase that conflicts most, over their banks.
+std::vector<std::string> draw_banks(const warp::Conflict& conflict) {
+  const warp::BankMap map = map_banks(conflict);
+  const auto row = [&](std::string_view title, const auto& number_of) {
+    std::string line = fmt::format("{:6}", title);
+    for (const unsigned lane : map.phase.lanes) line += fmt::format("{:3}", number_of(lane));
+    return line;
+  };
+  const auto banks = [&](std::string_view title, const warp::WarpAccess& access) {
+    return row(title, [&](unsigned lane) { return bank_of(access, lane); });
+  };
+  std::vector lines{row("lane", std::identity()), banks("bank", map.phase)};
+  if (map.fixed) lines.push_back(banks("fixed", *map.fixed));
+  return lines;
+}
+
+void describe_conflict(const warp::AccessProfile& access, Finding& finding) {
+  finding.fix = "no padding or swizzle was found that suits every access; change the indexing";
+  if (!access.conflict) return;
+  const warp::ConflictedArray& array = *access.conflict->array;
+  append(finding.evidence, draw_banks(*access.conflict));
+  finding.commands = describe_layouts(array);
+  if (finding.commands.empty()) return;
+  finding.fix = fmt::format(
+      "change the layout of {}{}. The model finds no conflict in its {}{}{} with{}", array.name,
+      array.start > 0 ? fmt::format(" from byte {}", array.start) : "",
+      counted(array.patterns_checked, "access pattern"),
+      array.offsets_assumed ? ", taking unknown offsets as 0," : "",
+      array.unchecked > 0
+          ? fmt::format(" ({} unchecked)",
+                        counted(array.unchecked, "undecided access", "undecided accesses"))
+          : "",
+      finding.commands.size() > 1 ? " either of" : "");
+}
+
+void check_access(const KernelCase& subject, const warp::AccessProfile& access,
+                  KernelFindings& findings) {
+  const bool shared = access.space == PtxSpace::shared;
+  const auto& budget = shared ? subject.budget->shared_excess : subject.budget->global_excess;
+  if (!access.is_decided() || access.avoidable_excess() <= budget.value_or(usual_most_excess))
+    return;
+  const auto describe = [&, shared](Finding& finding) {
+    const auto each = [&](uint64_t total) { return double(total) / access.executions; };
+    finding.message = fmt::format(
+        "{}, {}: {}{} takes {:.3g} {} where {:.3g} would do, with a block of {}.",
+        name_in_prose(subject), describe_line(access.where), access.instruction,
+        access.joined ? fmt::format(", joined with its neighbours to {} bytes,", access.bytes) : "",
+        each(access.actual), shared ? "wavefronts" : "sectors", each(access.unavoidable),
+        subject.profile()->block);
+    if (const std::string caveat = caveat_of(subject); !caveat.empty())
+      finding.message += " " + caveat;
+    locate(finding, subject, access.where);
+    if (shared)
+      describe_conflict(access, finding);
+    else
+      finding.fix = "let neighbouring lanes touch neighbouring addresses";
+  };
+  const Rule& rule = shared ? rule::bank_conflict : rule::uncoalesced_access;
+  const Severity severity = budget || caveat_of(subject).empty()
+                                ? severity_for(rule, subject, budget.has_value())
+                                : Severity::note;
+  // Unrolled copies are one cause. Without line info, so are all that share an array or an opcode.
+  const std::string cause = !access.where.file.empty() ? describe_line(access.where)
+                            : access.conflict          ? access.conflict->array->name
+                                                       : access.instruction;
+  findings.add(subject, {&rule, severity, access.avoidable_excess(), cause, describe});
+}
+
+// FP32 operations for each FP64 one. A bare capability is as slow as its fastest product.
+std::optional<double> fp64_ratio(const Gpu& gpu, const Catalog& catalog) {
+  std::optional<double> least;
+  for (const GpuModel& model : catalog.models()) {
+    if (gpu.model != nullptr ? &model != gpu.model : model.arch != gpu.arch) continue;
+    const auto single = model.figure("fp32");
+    const auto twice = model.figure("fp64");
+    if (single && twice > 0.0 && !has(model.unverified, "fp64"))
+      least = std::min(least.value_or(*single / *twice), *single / *twice);
+  }
+  return least;
+}
+
+void check_precision(const KernelCase& subject, const Catalog& catalog, KernelFindings& findings) {
+  const warp::KernelProfile& profile = *subject.profile();
+  if (profile.fp64_instructions == 0) return;
+  const double ratio = fp64_ratio(*subject.gpu, catalog).value_or(1);
+  if (ratio < slow_fp64_ratio) return;
+  const auto describe = [&, ratio](Finding& finding) {
+    finding.message =
+        fmt::format("{} has {}, the first at {}. {} runs them at 1/{:.0f} of its FP32 rate.",
+                    name_in_prose(subject), counted(profile.fp64_instructions, "FP64 instruction"),
+                    describe_line(profile.first_fp64), subject.gpu->label(), ratio);
+    finding.fix = profile.widens_floats
+                      ? "it widens floats to doubles: look for literals such as 0.5, and write 0.5f"
+                      : "use floats where they are precise enough";
+    locate(finding, subject, profile.first_fp64);
+  };
+  findings.add(subject,
+               {&rule::slow_fp64,
+                profile.widens_floats ? severity_for(rule::slow_fp64, subject) : Severity::note,
+                double(profile.fp64_instructions), "", describe});
+}
+
+// What is not known about the kernels of one file.
+class Unknowns {
+ public:
+  void add(const KernelCase& subject) {
+    if (subject.analysis == nullptr || !seen_.insert(subject.analysis).second) return;
+    const warp::KernelProfile* profile = subject.profile();
+    if (profile == nullptr) return void(unanalysed_[subject.analysis->problem].push_back(&subject));
+    total_ += profile->accesses.size();
+    for (const warp::AccessProfile& access : profile->accesses) {
+      if (access.is_decided()) continue;
+      ++undecided_;
+      const bool refinable = (access.depends_on & warp::origin::data) == 0;
+      if (refinable) depends_on_ |= access.depends_on;
+      if (examples_.size() < most_examples)
+        add_once(examples_, fmt::format("{}, {}: {}", name_in_prose(subject),
+                                        describe_line(access.where), access.undecided));
+    }
+  }
+
+  void report(const std::string& path, std::vector<Finding>& findings) const {
+    for (const auto& [problem, subjects] : unanalysed_) {
+      const auto first = std::span(subjects).first(std::min(subjects.size(), most_examples));
+      findings.push_back(
+          {.rule = &rule::access_undecided,
+           .paths = {path},
+           .message = fmt::format("{} not analysed: {}.",
+                                  counted(subjects.size(), "kernel was", "kernels were"), problem),
+           .evidence = map_to(first, [](const KernelCase* s) { return name_in_prose(*s); }),
+           .fix = subjects[0]->analysis->ptx == nullptr
+                      ? "build with PTX too: -gencode arch=compute_NN,code=compute_NN"
+                      : ""});
+    }
+    if (undecided_ == 0) return;
+    auto flags = map_to(warp::parameters_in(depends_on_),
+                        [](uint32_t index) { return fmt::format("--param {}=VALUE", index); });
+    if ((depends_on_ & warp::origin::block) != 0) flags.insert(flags.begin(), "--grid");
+    findings.push_back(
+        {.rule = &rule::access_undecided,
+         .paths = {path},
+         .message = fmt::format("The cost of {} of {} is unknown.", with_commas(undecided_),
+                                counted(total_, "access", "accesses")),
+         .evidence = examples_,
+         .fix = flags.empty() ? "" : "give " + listed(flags)});
+  }
+
+ private:
+  static constexpr size_t most_examples = 3;
+
+  std::set<const KernelAnalysis*> seen_;
+  std::map<std::string, std::vector<const KernelCase*>> unanalysed_;
+  std::vector<std::string> examples_;
+  size_t total_ = 0;
+  size_t undecided_ = 0;
+  warp::Origin depends_on_ = 0;
+};
+
+}  // namespace
+
+std::vector<std::string> describe_layouts(const warp::ConflictedArray& array) {
+  std::vector<std::string> layouts;
+  if (const auto& padding = array.fix.padding)
+    layouts.push_back(
+        fmt::format("padding: {} bytes after every {}", padding->pad_bytes, padding->row_bytes));
+  if (const auto& swizzle = array.fix.swizzle)
+    layouts.push_back(
+        fmt::format("swizzle: byte ^= (byte >> {}) & {:#x}", swizzle->shift, swizzle->mask()));
+  return layouts;
+}
+
+void check_accesses(const KernelCase& subject, const Catalog& catalog, KernelFindings& findings) {
+  if (subject.profile() == nullptr) return;
+  for (const warp::AccessProfile& access : subject.profile()->accesses)
+    check_access(subject, access, findings);
+  check_precision(subject, catalog, findings);
+}
+
+std::vector<Finding> undecided_findings(std::span<const KernelCase> cases) {
+  std::map<std::string_view, Unknowns> files;
+  for (const KernelCase& subject : cases)
+    if (subject.analysis != nullptr) files[subject.binary->path].add(subject);
+  std::vector<Finding> findings;
+  for (const auto& [path, unknowns] : files) unknowns.report(std::string(path), findings);
+  return findings;
+}
+
+}  // namespace cuvet

@@ -1,0 +1,71 @@
+#include "rules/kernel/kernel_case.h"
+
+#include "base/path.h"
+#include "base/prose.h"
+#include "base/text.h"
+
+namespace cuvet {
+
+uint32_t max_threads(const KernelResources& kernel, const SmLimits* sm) {
+  const uint32_t by_registers =
+      sm != nullptr ? most_threads(*sm, kernel.registers.value_or(0)) : most_threads_per_block;
+  return std::min<uint64_t>(by_registers, kernel.thread_bound().value_or(by_registers));
+}
+
+KernelFit fit_kernel(const KernelResources& kernel, const SmLimits& sm, const LaunchShape& shape) {
+  constexpr uint32_t fits_any_registers = 256;  // Threads.
+  KernelFit fit{.demand = {most_threads_per_block, kernel.registers.value_or(0),
+                           kernel.static_shared + shape.dynamic_shared, kernel.barriers}};
+  std::tie(fit.block, fit.block_source) = [&]() -> std::pair<Dim3, warp::BlockSource> {
+    if (shape.block) return {*shape.block, warp::BlockSource::given};
+    if (kernel.required_threads) return {*kernel.required_threads, warp::BlockSource::required};
+    if (kernel.max_threads) return {{max_threads(kernel, &sm)}, warp::BlockSource::bounds};
+    return {{std::max(best_block_size(sm, fit.demand), warp_size)}, warp::BlockSource::best};
+  }();
+
+  fit.demand.threads = fit.block.count();
+  fit.occupancy = occupancy(sm, fit.demand);
+  fit.failure =
+      launch_failure(sm, {fit.block, shape.grid, fit.demand.registers, fit.demand.shared,
+                          kernel.thread_bound(), kernel.required_threads, kernel.cluster});
+  if (fit.failure) fit.occupancy = {.limiter = fit.occupancy.limiter};
+  fit.failure_known = fit.failure || kernel.registers || kernel.thread_bound() ||
+                      fit.block.count() <= fits_any_registers;
+  return fit;
+}
+
+uint32_t KernelCase::best_block() const {
+  if (kernel->required_threads) return kernel->required_threads->count();
+  BlockDemand demand = fit->demand;
+  demand.threads = max_threads(*kernel, sm());
+  return best_block_size(*sm(), demand);
+}
+
+std::string kernel_label(std::string_view name) {
+  const std::string plain = replace_all(demangle(name), "(anonymous namespace)::", "");
+  int depth = 0;
+  size_t end = 0;
+  for (; end < plain.size() && (depth > 0 || plain[end] != '('); ++end)
+    depth += (plain[end] == '<' ? 1 : 0) - (plain[end] == '>' ? 1 : 0);
+  std::string_view label = std::string_view(plain).substr(0, end);
+  consume(label, "void ");
+  return std::string(label);
+}
+
+std::string describe_line(const warp::CodeLine& where) {
+  if (where.file.empty()) return fmt::format("PTX line {}", where.ptx_line);
+  return fmt::format("{}:{}", file_name(where.file), where.line);
+}
+
+std::string describe_next_step(const KernelCase& subject) {
+  if (!subject.occupancy()) return "";
+  const BlockDemand& demand = subject.fit->demand;
+  const auto step = next_step(*subject.sm(), demand);
+  if (!step) return "";
+  std::vector<std::string> cuts;
+  if (step->registers) cuts.push_back(counted(demand.registers - *step->registers, "register"));
+  if (step->shared) cuts.push_back(counted(demand.shared - *step->shared, "shared byte"));
+  return fmt::format("{:.0f}% with {} fewer", 100 * step->reached.fraction, listed(cuts));
+}
+
+}  // namespace cuvet

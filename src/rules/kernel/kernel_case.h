@@ -1,0 +1,95 @@
+// A kernel on a GPU, as the rules see it.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "binary/gpu/kernel_resources.h"
+#include "package/inventory.h"
+#include "platform/gpu.h"
+#include "platform/occupancy.h"
+#include "warp/profile.h"
+
+namespace cuvet {
+
+// Limits that the user has set. Passing one is an error.
+struct ResourceBudget {
+  std::optional<uint32_t> registers;
+  std::optional<uint32_t> spills;
+  std::optional<uint32_t> stack;
+  std::optional<uint32_t> shared;
+  std::optional<double> occupancy;  // Per cent, at least.
+  std::optional<double> shared_excess;
+  std::optional<double> global_excess;
+};
+
+// How the user means to launch.
+struct LaunchShape {
+  std::optional<Dim3> block;
+  std::optional<Dim3> grid;
+  uint64_t dynamic_shared = 0;
+};
+
+struct KernelFit {
+  Dim3 block;
+  warp::BlockSource block_source;
+  BlockDemand demand;
+  Occupancy occupancy;  // For PTX it leaves registers out, and so is an upper bound.
+  std::optional<LaunchFailure> failure;
+  bool failure_known = true;  // For PTX, a large block's registers may or may not fit.
+};
+
+// The most threads in a block: the driver's maxThreadsPerBlock.
+uint32_t max_threads(const KernelResources& kernel, const SmLimits* sm);
+
+// Without a block to go by, the kernel's own bounds serve, or else the best size.
+KernelFit fit_kernel(const KernelResources& kernel, const SmLimits& sm, const LaunchShape& shape);
+
+// What --access found.
+struct KernelAnalysis {
+  const Image* ptx = nullptr;
+  std::optional<warp::KernelProfile> profile;
+  std::string problem;  // Why there is no profile.
+};
+
+struct KernelCase {
+  const Binary* binary;
+  const Image* image;
+  const KernelResources* kernel;
+  const Gpu* gpu;  // The target's, or else any of the image's own architecture.
+  bool targeted;
+  bool vendor;  // It is in one of NVIDIA's libraries, which the user cannot change.
+  bool linked;
+  uint64_t constant_data;
+  const ResourceBudget* budget;
+  std::optional<KernelFit> fit;  // Absent if the architecture is not known.
+  const KernelAnalysis* analysis = nullptr;
+
+  const SmLimits* sm() const {
+    return gpu->architecture != nullptr ? &gpu->architecture->limits : nullptr;
+  }
+  const warp::KernelProfile* profile() const {
+    return analysis != nullptr && analysis->profile ? &*analysis->profile : nullptr;
+  }
+
+  // Within its bounds. It needs a fit.
+  uint32_t best_block() const;
+
+  // Absent where the launch fails, or the registers are not known.
+  std::optional<double> occupancy() const {
+    return fit && !fit->failure && kernel->registers ? std::optional(fit->occupancy.fraction)
+                                                     : std::nullopt;
+  }
+};
+
+// A kernel's name without its return type and parameters: "gemm<float, 128>".
+std::string kernel_label(std::string_view name);
+
+// "gemm.cu:41", or "PTX line 120" without line info.
+std::string describe_line(const warp::CodeLine& where);
+
+// "50% with 12 registers fewer", or "" if nothing would fit one more block.
+std::string describe_next_step(const KernelCase& subject);
+
+}  // namespace cuvet

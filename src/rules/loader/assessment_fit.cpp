@@ -1,0 +1,190 @@
+// The part of an Assessment that depends on the target.
+
+#include "base/lists.h"
+#include "base/path.h"
+#include "base/prose.h"
+#include "base/text.h"
+#include "platform/build_plan.h"
+#include "platform/container_requirement.h"
+#include "rules/loader/assessment.h"
+#include "rules/loader/rules.h"
+
+namespace cuvet {
+namespace {
+
+// The error that a cuda-compat libcuda gives on a target, or 0.
+int compat_error(const DriverLibrary& compat, const Target& target) {
+  constexpr int driver_mismatch = 803;
+  constexpr int not_supported_on_device = 804;
+  const int branch = compat.version->major;
+  if (branch == target.driver.branch) return 0;
+  if (branch < target.driver.branch) return driver_mismatch;
+  if (target.gpu.model != nullptr && target.gpu.model->segment == "geforce")
+    return not_supported_on_device;
+  const std::vector<int>& accepted = compat.accepted_branches;
+  return accepted.empty() || has(accepted, target.driver.branch) ? 0 : driver_mismatch;
+}
+
+}  // namespace
+
+Fit Assessment::fit(const Target& target, std::optional<uint16_t> processor) const {
+  Fit fit{target.driver};
+  fit_processor(target, processor, fit);
+  fit_requirements(target, fit);
+  fit_compat(target, fit);
+  fit_driver_calls(target, fit);
+  fit_compilers(target, fit);
+  return fit;
+}
+
+void Assessment::fit_processor(const Target& target, std::optional<uint16_t> processor,
+                               Fit& fit) const {
+  const GpuModel* model = target.gpu.model;
+  const bool arm_only =
+      !processor && model != nullptr &&
+      (model->segment == "jetson" || catalog_.software().is("arm_only_gpu", model->name));
+  if (arm_only) processor = EM_AARCH64;
+  for (const Startup& startup : install_.startups()) {
+    const Binary* host = startup.wrong_host;
+    const uint16_t own = startup.process.machine();
+    const uint16_t wanted = host != nullptr ? host->contents.machine : processor.value_or(own);
+    if (wanted == own) continue;
+    const std::string whose = host != nullptr ? "its Python interpreter"
+                              : arm_only      ? model->name + " systems"
+                                              : "the target";
+    fit.faults
+        .add(rule::wrong_processor, Severity::error, whose + machine_name(own),
+             [&](Fault& fault) {
+               fault.finding.message =
+                   fmt::format("The code is for {}, and the processor of {} is {}.",
+                               machine_name(own), whose, machine_name(wanted));
+               fault.finding.fix = fmt::format("install the {} build", machine_name(wanted));
+               if (host == nullptr && arm_only)
+                 fault.finding.fix +=
+                     fmt::format("; to judge the GPU code alone, use --gpu {}", target.gpu.arch);
+             })
+        .blame(*startup.entry.binary, startup);
+  }
+}
+
+void Assessment::fit_requirements(const Target& target, Fit& fit) const {
+  const System& system = install_.system();
+  const std::string disabled = lower_case(system.variable("NVIDIA_DISABLE_REQUIRE"));
+  if (install_.input().kind != Input::Kind::image || disabled == "1" || disabled == "true") return;
+  for (const auto& [name, requirement] : system.variables()) {
+    if (!name.starts_with("NVIDIA_REQUIRE_") || name.starts_with("NVIDIA_REQUIRE_JETPACK") ||
+        meets_requirement(requirement, target))
+      continue;
+    Finding& finding =
+        fit.faults.add(rule::container_requirement, Severity::error, name, [](Fault&) {}).finding;
+    finding.paths = {install_.input().roots[0].shown_as};
+    finding.message = fmt::format(
+        "The image sets {}, which the target does not meet. The container does not start: "
+        "\"unsatisfied condition: {}\".",
+        name, shortened(split(requirement, " ")[0], 80));
+    const std::vector<Driver> drivers = drivers_for(catalog_, target.gpu);
+    const Driver* enough = first_where(drivers, [&, text = requirement](const Driver& driver) {
+      return driver.branch > target.driver.branch && meets_requirement(text, target.with(driver));
+    });
+    finding.fix = (enough != nullptr ? fmt::format("use driver {}, or ", enough->name) : "use ") +
+                  "an image for an older CUDA";
+  }
+}
+
+void Assessment::fit_compat(const Target& target, Fit& fit) const {
+  const auto adopt = [&](const DriverLibrary& compat) {
+    if (compat.version->major <= fit.driver.branch || compat.version->major >= 1000) return;
+    fit.driver = find_driver(catalog_, std::to_string(compat.version->major));
+    fit.faults.add(rule::forward_compatibility, Severity::note, "", [&](Fault& fault) {
+      fault.finding.paths = {compat.binary->path};
+      fault.finding.message = fmt::format(
+          "This cuda-compat library stands in for an older driver's own, and brings CUDA {}.",
+          fit.driver.cuda);
+      fault.finding.fix = "none is needed on a data-centre GPU";
+    });
+  };
+  for (const DriverUse& use : compat_) {
+    const int error = compat_error(use.library, target);
+    if (error == 0) {
+      adopt(use.library);
+      continue;
+    }
+    const int branch = use.library.version->major;
+    const bool ineligible = error == 804;
+    const std::string why = ineligible ? "which does not work on GeForce"
+                            : branch < target.driver.branch
+                                ? "which is older than the driver"
+                                : fmt::format("which serves drivers {} only",
+                                              fmt::join(use.library.accepted_branches, ", "));
+    const Rule& broken = ineligible ? rule::compat_lib_unsupported_gpu : rule::compat_lib_stale;
+    Fault& fault = fit.faults.add(broken, Severity::error, "", [&](Fault& made) {
+      made.finding.paths = {use.library.binary->path};
+      made.finding.message = fmt::format(
+          "libcuda.so.1 leads, through {}, to the cuda-compat library of driver {}, {}. The first "
+          "CUDA call fails with {}.",
+          describe_rule(use.found), branch, why, catalog_.quote_error(error));
+      made.finding.fix = fmt::format("{}; or use driver {}", unshadow_advice(use.found), branch);
+    });
+    fault.files.insert(use.startup->entry.binary);
+  }
+  if (compat_.empty() && container_compat_ && compat_error(*container_compat_, target) == 0)
+    adopt(*container_compat_);
+}
+
+void Assessment::fit_driver_calls(const Target& target, Fit& fit) const {
+  for (const DriverCall& call : driver_calls_) {
+    if (call.cuda <= fit.driver.cuda) return;
+    fit.faults
+        .add(rule::driver_call_too_new, Severity::error, "",
+             [&](Fault& fault) {
+               fault.finding.message = fmt::format(
+                   "{} links {}, which drivers have from CUDA {}. Loading it fails with "
+                   "\"undefined symbol: {}\".",
+                   file_name(call.caller->path), call.name, call.cuda, call.name);
+               const Toolkit* toolkit = first_where(
+                   catalog_.toolkits(), [&](const Toolkit& t) { return t.cuda >= call.cuda; });
+               const bool reachable = toolkit != nullptr &&
+                                      toolkit->driver_branch <=
+                                          target.gpu.last_driver().value_or(toolkit->driver_branch);
+               fault.finding.fix =
+                   (reachable ? fmt::format("use driver {} or later, or ", toolkit->driver_branch)
+                              : "use ") +
+                   "a build for an older CUDA";
+             })
+        .blame(*call.caller, *call.startup);
+  }
+}
+
+void Assessment::fit_compilers(const Target& target, Fit& fit) const {
+  if (target.gpu.architecture == nullptr) return;
+  const ToolkitRange knowing = toolkits_for(catalog_, {.cubins = {target.gpu.arch}});
+  // Triton brings one ptxas for old GPUs and one for new.
+  const bool triton_served = any_of(
+      compilers_, [&](const Compiler& c) { return c.for_triton && knowing.holds(c.release); });
+  for (const Compiler& compiler : compilers_) {
+    if (knowing.holds(compiler.release) || (compiler.for_triton && triton_served)) continue;
+    const Severity severity = compiler.for_triton ? Severity::warning : Severity::note;
+    Fault& fault = fit.faults.add(rule::compiler_lacks_gpu, severity, "", [&](Fault& made) {
+      if (compiler.for_triton) {
+        made.component = catalog_.component_of("libtriton.so");
+        made.finding.message =
+            "torch.compile fails: Triton's ptxas does not know the GPU, so Triton cannot compile.";
+        made.finding.fix =
+            "install a Triton with a ptxas that does, or point TRITON_PTXAS_PATH and "
+            "TRITON_PTXAS_BLACKWELL_PATH at one";
+      } else {
+        made.finding.message =
+            "NVRTC does not know the GPU. Kernels compiled at run time work only if their caller "
+            "asks for another target.";
+        made.finding.fix = "install an NVRTC that does";
+      }
+    });
+    add_once(fault.finding.paths, compiler.binary->path);
+    add_once(fault.finding.evidence,
+             fmt::format("{} {} rejects {}, which takes CUDA {}",
+                         compiler.for_triton ? "ptxas" : "NVRTC", compiler.release, target.gpu.arch,
+                         to_string(knowing)));
+  }
+}
+
+}  // namespace cuvet

@@ -1,0 +1,278 @@
+#include "rules/loader/library_faults.h"
+
+#include "base/lists.h"
+#include "base/path.h"
+#include "base/prose.h"
+#include "base/text.h"
+#include "package/library_name.h"
+#include "rules/loader/release_advice.h"
+#include "rules/loader/rules.h"
+
+namespace cuvet {
+namespace {
+
+// What it means that a library was not found, from harmless to fatal.
+enum class Absence { expected, declared, optional, undeclared, partial, fatal };
+
+using Need = OpenedLibraries::Need;
+
+class LibraryJudge {
+ public:
+  LibraryJudge(const Install& install, Faults& faults)
+      : install_(install),
+        input_(install.input()),
+        software_(install.system().software()),
+        faults_(faults) {}
+
+  std::vector<LiveStep> run() {
+    for (const Startup& startup : install_.startups())
+      if (startup.uses_cuda) lacking_[package_of(startup)].insert(lacked_by(startup));
+
+    std::vector<LiveStep> live;
+    for (const Startup& startup : install_.startups()) {
+      std::vector<bool> dormant(startup.process.objects().size());
+      for (const Step& step : startup.steps) {
+        const auto opener = step.edge == nullptr ? std::nullopt
+                            : step.load.closure.empty()
+                                ? step.load.unfound[0].asker
+                                : startup.object(step.load.closure[0]).asker;
+        if (!(opener && dormant[*opener]) && judge_step(startup, step))
+          live.push_back({&startup, &step});
+        else
+          for (const size_t index : step.load.closure)
+            dormant[index] = dormant[index] || index >= step.load.first_new;
+      }
+      note_assumed_preloads(startup);
+    }
+    for (const Startup& startup : install_.other_startups()) note_other_work(startup);
+    return live;
+  }
+
+ private:
+  static std::string package_of(const Startup& startup) {
+    const EntryPoint& entry = startup.entry;
+    return entry.site.empty() ? "" : join_path(entry.site, top_package(entry.site, entry.path));
+  }
+
+  bool is_supplied(const Startup& startup, const Unfound& unfound) const {
+    return software_.is("driver_library", unfound.name) ||
+           (software_.is("system_library", unfound.name) &&
+            !install_.system().has_libraries_for(startup.process.machine()));
+  }
+
+  std::set<std::string> lacked_by(const Startup& startup) const {
+    std::set<std::string> names;
+    for (const Step& step : startup.steps)
+      for (const Unfound& unfound : step.load.unfound)
+        if (step.edge == nullptr && !is_supplied(startup, unfound)) names.insert(unfound.name);
+    return names;
+  }
+
+  // Returns whether the step happens.
+  bool judge_step(const Startup& startup, const Step& step) {
+    auto absences = map_to(step.load.unfound, [&](const Unfound& unfound) {
+      return classify(startup, step, unfound);
+    });
+    const bool dormant = has(absences, Absence::optional);
+    for (size_t i = 0; i < absences.size(); ++i)
+      report(startup, step.load.unfound[i],
+             dormant ? std::min(absences[i], Absence::optional) : absences[i]);
+    return !dormant;
+  }
+
+  const std::vector<std::string>& similar(const Startup& startup, const Unfound& unfound) {
+    const auto [entry, is_new] = similar_.try_emplace(unfound.name);
+    if (is_new) entry->second = install_.similar_libraries(startup, unfound);
+    return entry->second;
+  }
+
+  Absence classify(const Startup& startup, const Step& step, const Unfound& unfound) {
+    if (is_supplied(startup, unfound)) return Absence::expected;
+    const bool opened = step.load.closure.empty();
+    if (opened && step.edge->need >= Need::optional) return Absence::expected;
+    const Component* component = software_.component_of(unfound.name);
+    const bool other_version =
+        component != nullptr && any_of(similar(startup, unfound), [&](const std::string& path) {
+          return input_.contains(path) && !file_name(path).starts_with(unfound.name);
+        });
+    if (opened && !other_version && !step.confirmed) return Absence::expected;
+    if (opened && step.edge->need == Need::useful) return Absence::optional;
+
+    const bool backend = step.edge != nullptr && step.edge->need == Need::backend;
+    if (other_version)
+      return backend || (component->add_on && is_one_of_several(startup, unfound))
+                 ? Absence::partial
+                 : Absence::fatal;
+    if ((component == nullptr || component->add_on) &&
+        (backend || is_one_of_several(startup, unfound)))
+      return Absence::optional;
+    const Absence absence = install_.system().has_libraries_for(startup.process.machine())
+                                ? Absence::fatal
+                                : classify_in_package(unfound.name, component);
+    return opened && step.edge->need == Need::expected ? std::min(absence, Absence::partial)
+                                                       : absence;
+  }
+
+  // Packages ship a module for each backend that they can use, and import those that load.
+  bool is_one_of_several(const Startup& startup, const Unfound& unfound) const {
+    if (startup.entry.named) return false;
+    const Component* own = software_.component_of(startup.entry.path);
+    if (startup.entry.kind == EntryPoint::Kind::library && own != nullptr && own->optional)
+      return true;
+    const auto* siblings = lookup(lacking_, package_of(startup));
+    if (startup.entry.site.empty() || siblings == nullptr ||
+        software_.component_of(startup.object(*unfound.asker).name()) != nullptr)
+      return false;
+    // The sibling may be broken too, as long as that is by a fault that this one shares.
+    const std::set<std::string> own_lack = lacked_by(startup);
+    return any_of(*siblings, [&](const std::set<std::string>& lack) {
+      return !lack.contains(unfound.name) &&
+             std::includes(own_lack.begin(), own_lack.end(), lack.begin(), lack.end());
+    });
+  }
+
+  Absence classify_in_package(const std::string& name, const Component* component) const {
+    const auto is_required = [&](const std::vector<std::string>& patterns) {
+      return any_of(input_.requirements,
+                    [&](const std::string& package) { return matches_any(patterns, package); });
+    };
+    if (input_.kind == Input::Kind::host) return Absence::declared;  // For another processor.
+    if (is_bundled_name(name)) return Absence::fatal;  // Nothing else can supply such a name.
+    if (component == nullptr) {
+      if (!input_.requirements.empty()) return Absence::declared;
+      return input_.kind == Input::Kind::wheels ? Absence::fatal : Absence::undeclared;
+    }
+    if (is_required(component->packages) || is_required(component->brought_by))
+      return Absence::declared;
+    if (any_of(input_.packages,
+               [&](const std::string& given) { return matches_any(component->packages, given); }))
+      return Absence::fatal;
+    const bool brought =
+        any_of(input_.requirements,
+               [&](const auto& package) { return software_.is("toolkit_package", package); }) ||
+        any_of(software_.components(),
+               [&](const Component& c) { return c.framework && is_required(c.packages); });
+    return brought ? Absence::declared : Absence::undeclared;
+  }
+
+  void report(const Startup& startup, const Unfound& unfound, Absence absence) {
+    const Binary& asker = startup.object(*unfound.asker).binary();
+    if (absence == Absence::declared)
+      list_in_note(rule::assumed_library,
+                   "Requirements that were not given are taken to supply these libraries:",
+                   "to check those too, name them together with this", unfound.name, asker);
+    if (absence == Absence::optional)
+      list_in_note(rule::missing_library,
+                   "Optional parts will not load, for want of these libraries:",
+                   "install a library only if you use the part that needs it", unfound.name, asker);
+    if (absence <= Absence::optional) return;
+
+    // One package that is missing is one cause, however many of its libraries are needed.
+    const Component* component = software_.component_of(unfound.name);
+    const Severity severity = absence == Absence::fatal ? Severity::error : Severity::warning;
+    Fault& fault = faults_.add(rule::missing_library, severity,
+                               component != nullptr ? component->name : unfound.name,
+                               [&](Fault& made) { describe(made, startup, unfound, absence); });
+    if (!contains(fault.finding.full_message(), unfound.name))
+      fault.finding.evidence.push_back(unfound.name + " is missing too");
+    fault.blame(asker, startup);
+  }
+
+  void describe(Fault& fault, const Startup& startup, const Unfound& unfound, Absence absence) {
+    Finding& finding = fault.finding;
+    const std::string_view asker = file_name(startup.object(*unfound.asker).file.path);
+    fault.component = software_.component_of(unfound.name);
+    fault.uncertain = absence == Absence::undeclared;
+    finding.message = fmt::format(
+        "{} needs {}, {} \"{}: cannot open shared object file: No such file or directory\".", asker,
+        unfound.name,
+        fault.uncertain ? "which the package neither holds nor declares. Unless the system has it, "
+                          "loading fails with"
+                        : "which is not found. Loading it fails with",
+        unfound.name);
+    finding.fix = fmt::format("{} {}", fault.uncertain ? "bundle, declare or install" : "install",
+                              unfound.name);
+    if (fault.component != nullptr) finding.fix += fmt::format(" ({})", fault.component->name);
+
+    constexpr size_t most_similar = 3;
+    for (const std::string& path : similar(startup, unfound)) {
+      if (finding.evidence.size() == most_similar) break;
+      const Binary& other = *install_.system().probe(path);
+      const std::string& soname = other.contents.linkage.soname;
+      if (other.contents.machine != startup.process.machine()) {
+        finding.evidence.push_back(fmt::format("{} is for {}, not {}", located(other),
+                                               machine_name(other.contents.machine),
+                                               machine_name(startup.process.machine())));
+      } else if (soname == unfound.name || file_name(path) == unfound.name) {
+        finding.evidence.push_back(
+            fmt::format("{} is there, but not under that name on the search path", located(other)));
+        finding.fix = fmt::format("put {} on LD_LIBRARY_PATH, or in the RUNPATH of {}",
+                                  parent_path(path), asker);
+        return;
+      } else {
+        finding.evidence.push_back(
+            fmt::format("{} is another version, which cannot stand in for it", located(other)));
+        if (!contains(finding.fix, "; or "))
+          finding.fix += "; or " + release_for_library(software_, startup,
+                                                       soname.empty() ? file_name(path) : soname);
+      }
+    }
+  }
+
+  void list_in_note(const Rule& rule, const char* message, const char* fix, const std::string& name,
+                    const Binary& asker) {
+    Fault& fault = faults_.add(rule, Severity::note, message, [&](Fault& made) {
+      made.finding.message = message;
+      made.finding.fix = fix;
+    });
+    add_once(fault.finding.paths, asker.path);
+    std::vector<std::string>& names = listed_[&fault];
+    add_once(names, name);
+    fault.finding.evidence = {listed(names, 12)};
+  }
+
+  void note_assumed_preloads(const Startup& startup) {
+    if (startup.entry.site.empty()) return;
+    for (const Object& object : startup.process.objects()) {
+      const Component* component = software_.component_of(object.name());
+      // Whoever uses a framework's libraries has imported the framework.
+      if (object.file.via != Via::assumed || (component != nullptr && component->framework) ||
+          !object.asker)
+        continue;
+      list_in_note(
+          rule::assumed_library,
+          "Python code is taken to load these from site-packages, where the loader does not look:",
+          "if an import fails, load them first, as onnxruntime.preload_dlls() does",
+          std::string(object.name()), startup.object(*object.asker).binary());
+    }
+  }
+
+  void note_other_work(const Startup& startup) {
+    if (startup.entry.kind == EntryPoint::Kind::library ||
+        !install_.system().has_libraries_for(startup.process.machine()))
+      return;
+    for (const Unfound& unfound : startup.steps[startup.own_step].load.unfound)
+      if (!is_supplied(startup, unfound))
+        list_in_note(rule::missing_library,
+                     "Programs and modules that take no part in the GPU work lack these libraries:",
+                     "name such a file on the command line to check it", unfound.name,
+                     *startup.entry.binary);
+  }
+
+  const Install& install_;
+  const Input& input_;
+  const Software& software_;
+  Faults& faults_;
+  // What each GPU module lacks, by package.
+  std::map<std::string, std::set<std::set<std::string>>> lacking_;
+  std::map<std::string, std::vector<std::string>> similar_;
+  std::map<const Fault*, std::vector<std::string>> listed_;
+};
+
+}  // namespace
+
+std::vector<LiveStep> find_library_faults(const Install& install, Faults& faults) {
+  return LibraryJudge(install, faults).run();
+}
+
+}  // namespace cuvet

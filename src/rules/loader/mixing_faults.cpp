@@ -1,0 +1,119 @@
+#include "rules/loader/mixing_faults.h"
+
+#include "base/lists.h"
+#include "base/path.h"
+#include "rules/loader/rules.h"
+
+namespace cuvet {
+namespace {
+
+struct Rivals {
+  const Startup* startup;
+  size_t first;
+  size_t second;
+  bool linked;  // Both are in one DT_NEEDED closure.
+};
+
+std::string provenance(const Startup& startup, size_t index) {
+  const Object& object = startup.object(index);
+  return fmt::format("{}: {} by {}, found through {}", located(object.binary()),
+                     object.opened ? "opened" : "needed",
+                     object.asker ? startup.object(*object.asker).name() : "the program",
+                     describe_rule(object.file));
+}
+
+void find_rivals(const LiveStep& live, std::vector<Rivals>& all) {
+  const Startup& startup = *live.startup;
+  const std::vector<size_t>& closure = live.step->load.closure;
+  for (const size_t index : closure) {
+    const std::string_view name = startup.object(index).name();
+    const Component* component = startup.process.system().software().component_of(name);
+    if (component == nullptr || component->framework || component->optional) continue;
+    for (size_t other = 0; other < index; ++other) {
+      const std::string_view other_name = startup.object(other).name();
+      if (other_name != name && library_stem(other_name) == library_stem(name))
+        all.push_back({&startup, other, index, has(closure, other)});
+    }
+  }
+}
+
+// The file that brought a library in from elsewhere, if the search path is to blame.
+const Object* stray_ancestor(const Startup& startup, size_t index) {
+  for (std::optional<size_t> at = index; at; at = startup.object(*at).asker) {
+    const Object& object = startup.object(*at);
+    if (object.file.via == Via::library_path ||
+        (object.file.via == Via::cache && object.binary().outside))
+      return &object;
+  }
+  return nullptr;
+}
+
+void report_rivals(const Rivals& rivals, Severity severity, Faults& faults) {
+  const Startup& startup = *rivals.startup;
+  const Object& first = startup.object(rivals.first);
+  const Object& second = startup.object(rivals.second);
+  Fault& fault = faults.add(rule::mixed_cuda_versions, severity, "majors", [&](Fault& made) {
+    made.finding.message =
+        fmt::format("One process loads both {} and {}, which belong to different CUDA releases.",
+                    first.name(), second.name());
+    const Object* strays[] = {stray_ancestor(startup, rivals.second),
+                              stray_ancestor(startup, rivals.first)};
+    made.finding.fix = "build or install everything for one CUDA version";
+    if ((strays[0] == nullptr) != (strays[1] == nullptr))
+      made.finding.fix =
+          unshadow_advice(strays[strays[0] == nullptr ? 1 : 0]->file) + "; or " + made.finding.fix;
+  });
+  for (const size_t index : {rivals.first, rivals.second}) {
+    constexpr size_t most_lines = 6;
+    if (fault.finding.evidence.size() < most_lines)
+      add_once(fault.finding.evidence, provenance(startup, index));
+    if (const auto asker = startup.object(index).asker)
+      fault.blame(startup.object(*asker).binary(), startup);
+  }
+}
+
+// The parts of cuDNN share a soname across releases, and work only with their own kin.
+void check_same_install(const LiveStep& live, Faults& faults) {
+  const Startup& startup = *live.startup;
+  const Step& step = *live.step;
+  if (step.edge == nullptr || !step.edge->same_install || step.load.closure.empty()) return;
+  const Object& part = startup.object(step.load.closure[0]);
+  if (!part.asker) return;
+  const Binary& opener = startup.object(*part.asker).binary();
+  const auto release_of = [](const Binary& binary) {
+    const std::string_view name = file_name(binary.real_path);
+    return name.substr(library_stem(name).size());
+  };
+  constexpr size_t major_only = 6;  // ".so.9"
+  const bool same_release =
+      release_of(opener) == release_of(part.binary()) && release_of(opener).size() > major_only;
+  if (same_release || parent_path(opener.real_path) == parent_path(part.binary().real_path)) return;
+  const Component* component = startup.process.system().software().component_of(part.name());
+  faults
+      .add(rule::mixed_cuda_versions, Severity::warning,
+           component != nullptr ? component->name : opener.path,
+           [&](Fault& fault) {
+             fault.finding.message = fmt::format(
+                 "{} loads its parts from another install, which may be another release.",
+                 file_name(opener.path));
+             fault.finding.evidence = {provenance(startup, step.load.closure[0])};
+             fault.finding.fix = unshadow_advice(part.file);
+           })
+      .blame(opener, startup);
+}
+
+}  // namespace
+
+void find_mixing_faults(const std::vector<LiveStep>& steps, Faults& faults) {
+  std::vector<Rivals> all;
+  for (const LiveStep& live : steps) {
+    find_rivals(live, all);
+    check_same_install(live, faults);
+  }
+  // All of it comes from one mixed install, so it is one finding.
+  sort_by(all, [](const Rivals& rivals) { return !rivals.linked; });
+  for (const Rivals& rivals : all)
+    report_rivals(rivals, all[0].linked ? Severity::error : Severity::warning, faults);
+}
+
+}  // namespace cuvet

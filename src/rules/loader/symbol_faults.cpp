@@ -1,0 +1,258 @@
+#include "rules/loader/symbol_faults.h"
+
+#include "base/lists.h"
+#include "base/path.h"
+#include "base/prose.h"
+#include "base/text.h"
+#include "rules/loader/rules.h"
+
+namespace cuvet {
+namespace {
+
+constexpr size_t most_symbol_lines = 4;
+
+// Why a symbol or version is missing.
+struct Cause {
+  std::string key;
+  std::string explanation;
+  std::string fix;
+};
+
+using Offers = std::function<bool(const SymbolTable&)>;
+
+// A copy that the loader passed over, and that has what the winner lacks.
+std::optional<Cause> shadowing(const Startup& startup, size_t library, const Offers& offers) {
+  const Object& winner = startup.object(library);
+  const std::string name = winner.names.empty() ? std::string(winner.name()) : winner.names[0];
+  const System& system = startup.process.system();
+  std::vector<const Binary*> copies;
+  for (size_t asker = 0; asker < startup.process.objects().size(); ++asker)
+    if (has(startup.object(asker).linkage().needed, name))
+      append(copies, map_to(startup.process.candidates(name, asker), &Candidate::binary));
+  for (const Binary* copy : copies) {
+    const SymbolTable* symbols = startup.process.suits(*copy) ? system.symbols(*copy) : nullptr;
+    if (symbols == nullptr || !offers(*symbols)) continue;
+    return Cause{"shadowed " + winner.binary().path,
+                 fmt::format("{} is shadowed by an older copy: {} is found first, through {}.",
+                             located(*copy), located(winner.binary()), describe_rule(winner.file)),
+                 unshadow_advice(winner.file)};
+  }
+  return std::nullopt;
+}
+
+Cause too_old(const Object& library) {
+  return {"old " + library.binary().path,
+          fmt::format("{}, found through {}, is another release than the one built against.",
+                      located(library.binary()), describe_rule(library.file)),
+          fmt::format("upgrade {} to the release that it was built against", library.name())};
+}
+
+std::string qualified_name(std::string_view symbol) {
+  return replace_all(short_name(symbol), "[abi:cxx11]", "");
+}
+
+class SymbolJudge {
+ public:
+  SymbolJudge(const LiveStep& live, Faults& faults)
+      : startup_(*live.startup),
+        step_(*live.step),
+        system_(startup_.process.system()),
+        faults_(faults) {}
+
+  void run() {
+    for (const MissingVersion& missing : step_.binding.missing_versions) report(missing);
+    // A file that lacks hundreds of symbols lacks them for one or two reasons.
+    constexpr size_t most_diagnosed = 16;
+    std::map<size_t, size_t> diagnosed;
+    for (const Import& import : step_.binding.missing_symbols)
+      if (!neighbour_supplies(*import.symbol) && ++diagnosed[import.importer] <= most_diagnosed)
+        report(import);
+    for (const Interposed& interposed : step_.binding.interposed) report(interposed);
+  }
+
+ private:
+  bool is_loose_library() const {
+    return startup_.entry.kind == EntryPoint::Kind::library && !startup_.entry.named;
+  }
+
+  // A library in a folder may lean on any other file there.
+  bool neighbour_supplies(const Symbol& symbol) const {
+    return is_loose_library() && symbol.version.empty() &&
+           any_of(system_.inventory().binaries(), [&](const Binary* other) {
+             const SymbolTable* symbols =
+                 startup_.process.suits(*other) ? system_.symbols(*other) : nullptr;
+             const bool rival = startup_.process.find_loaded(other->contents.linkage.soname) &&
+                                !other->contents.linkage.soname.empty();
+             return symbols != nullptr && !rival && symbols->find(symbol.name) != nullptr;
+           });
+  }
+
+  // A loose library that has nothing to do with CUDA is most likely some program's plugin.
+  Severity severity() const {
+    return is_loose_library() && !startup_.uses_cuda ? Severity::note : Severity::error;
+  }
+
+  void add(const Rule& rule, const Cause& cause, size_t importer, std::string_view item,
+           const std::string& error) {
+    const Binary& file = startup_.object(importer).binary();
+    Finding& finding = faults_
+                           .add(rule, severity(), cause.key,
+                                [&](Fault& fault) {
+                                  fault.finding.message =
+                                      fmt::format("Loading {} fails with \"{}\". {}",
+                                                  file_name(file.path), error, cause.explanation);
+                                  fault.finding.fix = cause.fix;
+                                })
+                           .blame(file, startup_);
+    const std::string line =
+        fmt::format("{} needs {}", file_name(file.path), shortened(demangle(item), 160));
+    if (finding.evidence.size() < most_symbol_lines) add_once(finding.evidence, line);
+  }
+
+  void report(const MissingVersion& missing) {
+    const Object& library = startup_.object(missing.library);
+    const auto offers = [&](const SymbolTable& table) {
+      return has(table.defined_versions(), missing.version);
+    };
+    Cause cause = shadowing(startup_, missing.library, offers).value_or(too_old(library));
+    if (!library.names.empty() && !library.linkage().soname.empty() &&
+        library.names[0] != library.name()) {
+      cause.explanation =
+          fmt::format("{} is really {}: a link cannot make one major version into another.",
+                      library.names[0], library.name());
+      cause.fix = fmt::format("remove the link and install the real {}", library.names[0]);
+    } else if (missing.version.starts_with("GLIBC_") && cause.key.starts_with("old")) {
+      cause.key = "glibc";
+      cause.fix =
+          fmt::format("use a system with glibc {} or later, or a build made on an older one",
+                      missing.version.substr(6));
+    }
+    add(rule::missing_symbol_version, cause, missing.importer, missing.version,
+        fmt::format("version `{}' not found", missing.version));
+  }
+
+  void report(const Import& import) {
+    const Symbol& symbol = *import.symbol;
+    add(rule::missing_symbol, diagnose(import), import.importer, symbol.name,
+        fmt::format("undefined symbol: {}{}{}", symbol.name,
+                    symbol.version.empty() ? "" : ", version ", symbol.version));
+  }
+
+  Cause diagnose(const Import& import) const {
+    const Symbol& symbol = *import.symbol;
+    const Object& importer = startup_.object(import.importer);
+    const auto offers = [&](const SymbolTable& table) {
+      return table.find(symbol.name, symbol.version) != nullptr;
+    };
+    for (const size_t library : importer.needed)
+      if (auto cause = shadowing(startup_, library, offers)) return *cause;
+    if (auto cause = changed_signature(symbol, importer)) return *cause;
+
+    const std::string name = qualified_name(symbol.name);
+    if (name.starts_with("c10::") || name.starts_with("at::") || name.starts_with("torch::"))
+      return other_pytorch(importer, "");
+    if (name.starts_with("__cudaRegisterLinkedBinary"))
+      return {"device link", "It was compiled with -rdc, and its device code was never linked.",
+              "link it with nvcc, or set CUDA_RESOLVE_DEVICE_SYMBOLS in CMake"};
+    const Component* owner = system_.software().component_of_symbol(symbol.name);
+    const std::string_view versioned = system_.symbols(importer.binary())->library_of(symbol);
+    for (const size_t index : step_.load.scope) {
+      const Object& library = startup_.object(index);
+      if (versioned.empty()
+              ? owner != nullptr && system_.software().component_of(library.name()) == owner
+              : startup_.process.find_loaded(versioned) == index)
+        return too_old(library);
+    }
+    return {"unlinked " + importer.binary().path,
+            "No library that is loaded with it has that symbol.",
+            owner != nullptr ? fmt::format("link it with {}", owner->name)
+                             : "link it with the library that has the symbol, or install the "
+                               "release that it was built against"};
+  }
+
+  // The same C++ function is there, with other parameters.
+  std::optional<Cause> changed_signature(const Symbol& symbol, const Object& importer) const {
+    if (!symbol.name.starts_with("_Z")) return std::nullopt;
+    const std::string name = qualified_name(symbol.name);
+    const std::string last = replace_all(name.substr(name.rfind(':') + 1), "~", "");
+    const std::string fragment = fmt::format("{}{}", last.size(), last);
+    const auto uses_new_abi = [](std::string_view mangled) { return contains(mangled, "cxx11"); };
+    const auto without_abi = [](std::string_view mangled) {
+      std::string text =
+          replace_all(replace_all(demangle(mangled), "[abi:cxx11]", ""), "__cxx11::", "");
+      text = replace_all(text,
+                         "std::basic_string<char, std::char_traits<char>, std::allocator<char> >",
+                         "std::string");
+      return replace_all(text, " ", "");
+    };
+
+    std::optional<Cause> changed;
+    for (const size_t index : importer.needed) {
+      const Object& library = startup_.object(index);
+      const SymbolTable* table = system_.symbols(library.binary());
+      if (table == nullptr) continue;
+      for (const Symbol& other : table->exports()) {
+        if (!contains(other.name, fragment) || qualified_name(other.name) != name) continue;
+        if (uses_new_abi(other.name) != uses_new_abi(symbol.name) &&
+            without_abi(other.name) == without_abi(symbol.name))
+          return string_abi(importer, library, uses_new_abi(other.name));
+        const std::string has_now = fmt::format(" {} has {} instead.", library.name(),
+                                                shortened(demangle(other.name), 160));
+        const Component* component = system_.software().component_of(library.name());
+        changed = component != nullptr && component->name == "PyTorch"
+                      ? other_pytorch(importer, has_now)
+                      : too_old(library);
+      }
+    }
+    return changed;
+  }
+
+  static Cause string_abi(const Object& importer, const Object& library, bool library_is_new) {
+    return {"abi " + importer.binary().path,
+            fmt::format("The C++ string ABI differs: it was built with "
+                        "_GLIBCXX_USE_CXX11_ABI={:d}, and {} with {:d}.",
+                        !library_is_new, library.name(), library_is_new),
+            fmt::format(
+                "rebuild it with -D_GLIBCXX_USE_CXX11_ABI={:d}, or install its cxx11abi{} wheel",
+                library_is_new, library_is_new ? "TRUE" : "FALSE")};
+  }
+
+  static Cause other_pytorch(const Object& importer, const std::string& detail) {
+    return {"pytorch " + importer.binary().path,
+            "It was built for another PyTorch release than the one installed." + detail,
+            "install its build for this PyTorch, or rebuild it here with `pip install "
+            "--no-build-isolation --no-cache-dir`"};
+  }
+
+  void report(const Interposed& interposed) {
+    const Object& winner = startup_.object(interposed.winner);
+    const Object& rightful = startup_.object(interposed.rightful);
+    const Severity level = winner.preloaded ? Severity::note : Severity::warning;
+    faults_
+        .add(rule::interposed_symbol, level, winner.binary().path,
+             [&](Fault& fault) {
+               fault.finding.message = fmt::format(
+                   "It exports {}, and comes before {} in the process. Calls from {} go to its "
+                   "copy.",
+                   interposed.import.symbol->name, rightful.name(),
+                   startup_.object(interposed.import.importer).name());
+               fault.finding.fix =
+                   winner.preloaded
+                       ? "none is needed if LD_PRELOAD is meant to do this"
+                       : fmt::format("relink it with -Wl,--exclude-libs,ALL, or with {}",
+                                     rightful.name());
+             })
+        .blame(winner.binary(), startup_);
+  }
+
+  const Startup& startup_;
+  const Step& step_;
+  const System& system_;
+  Faults& faults_;
+};
+
+}  // namespace
+
+void find_symbol_faults(const LiveStep& live, Faults& faults) { SymbolJudge(live, faults).run(); }
+
+}  // namespace cuvet
