@@ -41,6 +41,8 @@ class Binder {
   }
 
  private:
+  using Scope = std::vector<std::pair<size_t, const SymbolTable*>>;
+
   void note_if_absent(const std::string& name) {
     if (software_.is("driver_library", name))
       has_driver_ = true;
@@ -65,12 +67,26 @@ class Binder {
     const auto* winner = first_where(scope_, [&](const auto& entry) {
       return entry.second->find(symbol.name, symbol.version) != nullptr;
     });
-    if (winner != nullptr)
+    if (winner != nullptr && aborts_loader(symbol, table, *winner))
+      binding_.missing_versions.push_back(
+          {import.importer, winner->first, symbol.version, &symbol});
+    else if (winner != nullptr)
       check_interposition(import, winner->first);
     else if (has_driver_ && is_driver_call(symbol.name))
       binding_.driver_calls.push_back(import);
     else if (!may_come_from_elsewhere(symbol, table))
       binding_.missing_symbols.push_back(import);
+  }
+
+  // Before 2.41, glibc asserts that the library from which a version is needed has a version table.
+  bool aborts_loader(const Symbol& symbol, const SymbolTable& table,
+                     const Scope::value_type& winner) const {
+    if (symbol.version.empty() || winner.second->has_version_table() ||
+        process_.find_loaded(table.library_of(symbol)) != winner.first)
+      return false;
+    const auto libc = process_.find_loaded("libc.so.6");
+    const SymbolTable* glibc = libc ? system_.symbols(process_.objects()[*libc].binary()) : nullptr;
+    return glibc != nullptr && !has(glibc->defined_versions(), "GLIBC_2.41");
   }
 
   bool may_come_from_elsewhere(const Symbol& symbol, const SymbolTable& table) const {
@@ -104,8 +120,6 @@ class Binder {
     });
     if (rightful != nullptr) binding_.interposed.push_back({import, winner, rightful->first});
   }
-
-  using Scope = std::vector<std::pair<size_t, const SymbolTable*>>;
 
   const Process& process_;
   const System& system_;

@@ -16,6 +16,7 @@ struct MissingVersion {
   size_t importer;
   size_t library;
   std::string_view version;
+  const Symbol* aborts_on = nullptr;  // The library has no versions, and binding this is fatal.
 };
 
 // A function of NVIDIA's that binds to another library's copy.

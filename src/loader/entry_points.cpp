@@ -49,7 +49,7 @@ bool is_framework_plugin(const System& system, const Binary& binary, const std::
 const Binary* command_of_image(const System& system) {
   const std::string& command = system.input().command;
   if (command.empty() || contains(command, "/"))
-    return command.empty() ? nullptr : system.probe(rooted_path(command));
+    return command.empty() ? nullptr : system.probe(system.absolute(command));
   const std::string folders = system.variable("PATH");
   for (const std::string_view folder : split(folders, ":"))
     if (const Binary* found = system.probe(join_path(folder, command))) return found;

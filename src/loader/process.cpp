@@ -9,16 +9,14 @@
 namespace cuvet {
 namespace {
 
-std::string platform_name(uint16_t machine) { return machine == EM_AARCH64 ? "aarch64" : "x86_64"; }
-
-std::vector<std::string> default_folders(uint16_t machine) {
-  const std::string triplet = platform_name(machine) + "-linux-gnu";
-  return {"/lib/" + triplet, "/usr/lib/" + triplet, "/lib64", "/usr/lib64", "/lib", "/usr/lib"};
+bool lies_in(std::string_view path, const std::vector<std::string>& folders) {
+  return any_of(folders, [&](const std::string& folder) { return is_within(path, folder); });
 }
 
-bool lies_in_default_folder(std::string_view path, uint16_t machine) {
-  return any_of(default_folders(machine),
-                [&](const std::string& folder) { return is_within(path, folder); });
+// A linker script, or a link that was unpacked as text. ldconfig leaves these out of the cache.
+bool is_obstacle(const Candidate& file) {
+  return !file.binary->problem && file.binary->contents.format == Format::other &&
+         file.via != Via::cache && file.via != Via::assumed;
 }
 
 std::string substitute(std::string_view text, std::string_view token, std::string_view value) {
@@ -31,7 +29,10 @@ std::string substitute(std::string_view text, std::string_view token, std::strin
 std::string describe_rule(const Candidate& candidate) {
   switch (candidate.via) {
     case Via::path: return "its path";
-    case Via::rpath: return fmt::format("the RPATH of {}", file_name(candidate.owner->path));
+    case Via::rpath:
+      return fmt::format("the RPATH of {}", candidate.owner != nullptr
+                                                ? file_name(candidate.owner->path)
+                                                : "conda's programs");
     case Via::library_path: return "LD_LIBRARY_PATH";
     case Via::runpath: return fmt::format("the RUNPATH of {}", file_name(candidate.owner->path));
     case Via::cache: return "ld.so.cache";
@@ -55,7 +56,9 @@ bool Process::suits(const Binary& binary) const {
 std::vector<std::string> Process::expand(std::string_view list, std::optional<size_t> owner) const {
   const std::string debian_lib = "lib/" + platform_name(machine_) + "-linux-gnu";
   std::vector<std::string> paths;
-  for (const std::string_view item : split(list, ":")) {
+  for (size_t at = 0, end = 0; !list.empty() && at <= list.size(); at = end + 1) {
+    end = std::min(list.find(':', at), list.size());
+    const std::string_view item = list.substr(at, end - at);
     if (!contains(item, "$")) {
       paths.push_back(system_->absolute(item));
       continue;
@@ -64,8 +67,10 @@ std::vector<std::string> Process::expand(std::string_view list, std::optional<si
     std::string path = substitute(item, "PLATFORM", platform_name(machine_));
     if (owner) path = substitute(path, "ORIGIN", parent_path(objects_[*owner].file.path));
     // What $LIB means depends on the distribution.
-    if (contains(path, "$LIB") || contains(path, "${LIB}"))
+    if (contains(path, "$LIB") || contains(path, "${LIB}")) {
       paths.push_back(system_->absolute(substitute(path, "LIB", debian_lib)));
+      if (system_->is_multiarch(machine_)) continue;
+    }
     paths.push_back(system_->absolute(substitute(path, "LIB", "lib64")));
   }
   return paths;
@@ -91,6 +96,8 @@ std::vector<Process::Place> Process::places(std::optional<size_t> asker, bool as
          at = objects_[*at].opened ? std::nullopt : objects_[*at].asker)
       add_rpath(*at);
     if (program) add_rpath(*program);
+    // Conda gives its programs, Python among them, an RPATH to the prefix's lib/.
+    if (!program && system_->input().top == Input::Top::conda_prefix) add({"/lib"}, Via::rpath);
   }
   add(expand(replace_all(system_->variable("LD_LIBRARY_PATH"), ";", ":"), program),
       Via::library_path);
@@ -98,15 +105,16 @@ std::vector<Process::Place> Process::places(std::optional<size_t> asker, bool as
     add(expand(*first->linkage().runpath, asker), Via::runpath, &first->binary());
   if (assumed_early) add(assumed_folders_, Via::assumed);
   const bool no_defaults = first != nullptr && first->linkage().no_default_libraries;
+  const std::vector<std::string> defaults = system_->default_folders(machine_);
   all.push_back({.via = Via::cache, .no_defaults = no_defaults});
   for (const std::string& folder : system_->configured_folders())
-    if (!no_defaults || !lies_in_default_folder(folder, machine_)) add({folder}, Via::cache);
+    if (!no_defaults || !lies_in(folder, defaults)) add({folder}, Via::cache);
   if (!no_defaults) {
     // A loader that lives elsewhere, as Nix's does, searches its own folder.
     const std::string loader = program ? objects_[0].linkage().interpreter : "";
     if (!loader.empty() && !loader.starts_with("/lib"))
       add({std::string(parent_path(loader))}, Via::default_folder);
-    add(default_folders(machine_), Via::default_folder);
+    add(defaults, Via::default_folder);
   }
   if (!assumed_early) add(assumed_folders_, Via::assumed);
   return all;
@@ -129,7 +137,7 @@ void Process::visit_candidates(const std::string& name, std::optional<size_t> as
     for (const std::string& path : place.folder.empty()
                                        ? system_->cached_paths(name)
                                        : std::vector{join_path(place.folder, name)})
-      if (!(place.no_defaults && lies_in_default_folder(path, machine_)) &&
+      if (!(place.no_defaults && lies_in(path, system_->default_folders(machine_))) &&
           offer(path, place.via, place.owner))
         return;
 }
@@ -144,14 +152,25 @@ std::vector<Candidate> Process::candidates(const std::string& name,
   return all;
 }
 
-std::optional<Candidate> Process::search(const std::string& name,
-                                         std::optional<size_t> asker) const {
+std::optional<Candidate> Process::end_of_search(const std::string& name,
+                                                std::optional<size_t> asker) const {
   std::optional<Candidate> winner;
   visit_candidates(name, asker, [&](const Candidate& candidate) {
-    if (suits(*candidate.binary)) winner = candidate;
+    if (suits(*candidate.binary) || is_obstacle(candidate)) winner = candidate;
     return winner.has_value();
   });
   return winner;
+}
+
+std::optional<Candidate> Process::search(const std::string& name,
+                                         std::optional<size_t> asker) const {
+  const auto file = end_of_search(name, asker);
+  return file && is_obstacle(*file) ? std::nullopt : file;
+}
+
+Unfound Process::unfound(const std::string& name, std::optional<size_t> asker) const {
+  const auto file = end_of_search(name, asker);
+  return {name, asker, file ? file->binary : nullptr};
 }
 
 std::vector<std::string> Process::search_folders(std::optional<size_t> asker) const {
@@ -181,7 +200,7 @@ std::optional<size_t> Process::obtain(const std::string& name, std::optional<siz
   if (const auto loaded = find_loaded(name)) return loaded;
   const auto file = search(name, asker);
   if (!file) {
-    load.unfound.push_back({name, asker});
+    load.unfound.push_back(unfound(name, asker));
     return std::nullopt;
   }
   const size_t index = map(*file, asker);
@@ -206,8 +225,13 @@ void Process::finish(Load& load, bool global) {
 Load Process::start(const Binary* program) {
   Load load;
   has_program_ = program != nullptr;
-  if (has_program_)
+  if (has_program_) {
     load.closure.push_back(map({program->real_path, program, Via::path}, std::nullopt));
+    if (const std::string& loader = program->contents.linkage.interpreter;
+        !loader.empty() && system_->has_libraries_for(machine_) &&
+        system_->probe(system_->absolute(loader)) == nullptr)
+      load.unfound.push_back({loader, 0});
+  }
   for (const std::string& name : system_->preloads()) {
     Load ignored;  // The loader goes on without a preload that it cannot find.
     if (const auto index = obtain(name, std::nullopt, ignored)) {
@@ -235,7 +259,7 @@ Load Process::open(const Candidate& file, std::optional<size_t> caller, bool glo
 Load Process::open(const std::string& name, std::optional<size_t> caller, bool global) {
   const auto loaded = find_loaded(name);
   const auto file = loaded ? objects_[*loaded].file : search(name, caller);
-  if (!file) return {.first_new = objects_.size(), .unfound = {{name, caller}}};
+  if (!file) return {.first_new = objects_.size(), .unfound = {unfound(name, caller)}};
   Load load = open(*file, caller, global);
   add_once(objects_[load.closure[0]].names, name);
   return load;

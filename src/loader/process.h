@@ -9,8 +9,10 @@
 //   4. /etc/ld.so.cache, and the default folders; under `-z nodefaultlib`, only what the cache has
 //      outside those.
 //
-// Files for another processor are passed over. $ORIGIN is the folder of the path as it was opened,
-// links and all; only the program's own path is resolved first. Libraries load breadth-first.
+// Files for another processor are passed over, but one that is no binary ends the search. An empty
+// entry in a list of folders is the working folder. $ORIGIN is the folder of the path as it was
+// opened, links and all; only the program's own path is resolved first. Libraries load
+// breadth-first.
 #pragma once
 
 #include <optional>
@@ -37,7 +39,7 @@ struct Candidate {
   std::string path;
   const Binary* binary;
   Via via;
-  const Binary* owner = nullptr;  // Of the RPATH or RUNPATH.
+  const Binary* owner = nullptr;  // Of the RPATH or RUNPATH; null for conda's unseen programs.
 };
 
 // "the RUNPATH of libcusparse.so.12", "LD_LIBRARY_PATH"
@@ -61,6 +63,8 @@ struct Object {
 struct Unfound {
   std::string name;
   std::optional<size_t> asker;
+  const Binary* obstacle =
+      nullptr;  // A file of that name that is no library, and ended the search.
 };
 
 // The start of a program, or one dlopen.
@@ -113,6 +117,9 @@ class Process {
   std::vector<std::string> expand(std::string_view list, std::optional<size_t> owner) const;
   void visit_candidates(const std::string& name, std::optional<size_t> asker,
                         const std::function<bool(const Candidate&)>& enough) const;
+  std::optional<Candidate> end_of_search(const std::string& name,
+                                         std::optional<size_t> asker) const;
+  Unfound unfound(const std::string& name, std::optional<size_t> asker) const;
   std::optional<size_t> obtain(const std::string& name, std::optional<size_t> asker, Load& load);
   size_t map(const Candidate& file, std::optional<size_t> asker);
   void finish(Load& load, bool global);

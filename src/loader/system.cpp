@@ -1,5 +1,7 @@
 #include "loader/system.h"
 
+#include <algorithm>
+#include <cstring>
 #include <filesystem>
 
 #include "base/lists.h"
@@ -44,8 +46,32 @@ System::System(const Inventory& inventory, Variables overrides, const Catalog& c
     for (const char* name : {"LD_LIBRARY_PATH", "LD_PRELOAD"})
       if (const char* value = std::getenv(name)) variables_.emplace(name, value);
   if (input().is_whole_system()) cache_ = load_cache(inventory.tree());
-  if (std::set<std::string> seen; input().kind == Input::Kind::image)
-    read_configuration("/etc/ld.so.conf", 0, seen);
+  if (input().kind != Input::Kind::image) return;
+  std::set<std::string> seen;
+  read_configuration("/etc/ld.so.conf", 0, seen);
+  cache_unlinked_sonames();
+}
+
+// ldconfig links a library's soname to it where an image lacks that link, and the highest version
+// wins.
+void System::cache_unlinked_sonames() {
+  const Tree& tree = inventory_.tree();
+  std::vector<std::string> folders = configured_;
+  for (const uint16_t machine : {EM_X86_64, EM_AARCH64}) append(folders, default_folders(machine));
+  std::set<std::string> seen;
+  for (const std::string& folder : folders) {
+    const auto real = tree.resolve(folder);
+    if (!real || !seen.insert(real->path).second) continue;
+    std::vector<std::string> paths = tree.matching(join_path(real->path, "lib*.so*"));
+    std::ranges::sort(paths, [](const std::string& a, const std::string& b) {
+      return ::strverscmp(a.c_str(), b.c_str()) > 0;
+    });
+    for (const std::string& path : paths)
+      if (const Binary* library = probe(path))
+        if (const std::string& soname = library->contents.linkage.soname;
+            !soname.empty() && !tree.is_file(join_path(folder, soname)))
+          cache_.emplace(soname, path);
+  }
 }
 
 void System::read_configuration(const std::string& path, int depth, std::set<std::string>& seen) {
@@ -80,11 +106,29 @@ const Binary* System::probe(const std::string& path) const {
 }
 
 std::string System::absolute(std::string_view path) const {
+  // Conda's builders pad the name of the prefix with this word, to leave room for the real one.
+  if (const size_t at = path.rfind("_placehold");
+      at != std::string_view::npos && input().top == Input::Top::conda_prefix)
+    return rooted_path(path.substr(std::min(path.find('/', at), path.size())));
   if (path.starts_with('/')) return std::string(path);
   std::error_code ignored;
-  return join_path(
-      input().kind == Input::Kind::host ? std::filesystem::current_path(ignored).string() : "/",
-      path);
+  return join_path(input().kind == Input::Kind::host
+                       ? std::filesystem::current_path(ignored).string()
+                       : input().working_folder,
+                   path);
+}
+
+bool System::is_multiarch(uint16_t machine) const {
+  const Binary* loader =
+      probe(machine == EM_AARCH64 ? "/lib/ld-linux-aarch64.so.1" : "/lib64/ld-linux-x86-64.so.2");
+  return loader != nullptr && parent_path(loader->real_path).ends_with("-linux-gnu");
+}
+
+std::vector<std::string> System::default_folders(uint16_t machine) const {
+  if (input().top != Input::Top::system_root) return {};
+  const std::string own = "/lib/" + platform_name(machine) + "-linux-gnu";
+  if (is_multiarch(machine)) return {own, "/usr" + own, "/lib", "/usr/lib"};
+  return {own, "/usr" + own, "/lib64", "/usr/lib64", "/lib", "/usr/lib"};
 }
 
 std::vector<std::string> System::cached_paths(std::string_view soname) const {
@@ -142,6 +186,8 @@ bool System::mentions(const Binary& binary, const std::string& text) const {
 std::optional<Version> System::compiler_release(const Binary& binary) const {
   return remembered(releases_, &binary, binary, cuvet::compiler_release);
 }
+
+std::string platform_name(uint16_t machine) { return machine == EM_AARCH64 ? "aarch64" : "x86_64"; }
 
 uint16_t own_machine() {
 #if defined(__aarch64__)

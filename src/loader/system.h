@@ -33,8 +33,12 @@ class System {
   // The file that a path leads to, or null.
   const Binary* probe(const std::string& path) const;
 
-  // A relative path starts at the working folder, which is known on this machine only.
+  // A relative path starts at the working folder, and a conda package's placeholder is its prefix.
   std::string absolute(std::string_view path) const;
+
+  // Whether its loader is of Debian's kind, which knows no lib64. False if there is none to ask.
+  bool is_multiarch(uint16_t machine) const;
+  std::vector<std::string> default_folders(uint16_t machine) const;
 
   std::vector<std::string> cached_paths(std::string_view soname) const;
   const LdCache& cache() const { return cache_; }
@@ -60,6 +64,7 @@ class System {
 
  private:
   void read_configuration(const std::string& path, int depth, std::set<std::string>& seen);
+  void cache_unlinked_sonames();
 
   const Inventory& inventory_;
   const Software& software_;
@@ -76,5 +81,8 @@ class System {
 
 // The processor that cuvet itself runs on.
 uint16_t own_machine();
+
+// What the loader puts for $PLATFORM.
+std::string platform_name(uint16_t machine);
 
 }  // namespace cuvet

@@ -104,6 +104,8 @@ void read_config(Input& input, const Document& document) {
     if (const size_t equals = assignment.find('='); equals != std::string::npos)
       input.variables[assignment.substr(0, equals)] = assignment.substr(equals + 1);
   }
+  if (const Document folder = config.value("WorkingDir", Document()); folder.is_string())
+    input.working_folder = rooted_path(folder.get<std::string>());
   for (const char* key : {"Cmd", "Entrypoint"})
     if (const Document words = config.value(key, Document()); words.is_array() && !words.empty())
       input.command = words[0].get<std::string>();

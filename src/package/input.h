@@ -36,13 +36,18 @@ struct Input {
     package,  // The same: a conda or Debian package, or a tarball.
   };
 
+  // What its "/" stands for. The loader searches no folder of a prefix by default.
+  enum class Top : uint8_t { system_root, python_prefix, conda_prefix };
+
   Kind kind = Kind::host;
+  Top top = Top::system_root;
   std::shared_ptr<const Tree> tree;
   std::vector<Root> roots;
   std::vector<DamagedArchive> damaged;
 
   std::map<std::string, std::string, std::less<>> variables;  // An image's ENV.
   std::string command;                                        // The program that an image starts.
+  std::string working_folder = "/";                           // An image's WorkingDir.
   std::vector<std::string> packages;                          // Given, by name.
   std::vector<std::string> requirements;                      // Declared by those, and not given.
   std::function<std::string(const std::string&)> label_of;    // For merged archives; may give "".

@@ -12,6 +12,7 @@
 #include "package/archive_reader.h"
 #include "package/container_image.h"
 #include "package/memory_tree.h"
+#include "package/scratch.h"
 #include "text/nesting.h"
 
 namespace cuvet {
@@ -93,6 +94,17 @@ void read_debian_package(Package& package, const File& file, Budget& budget) {
     read_fields(package, fields->contents, "package:", "depends:");
 }
 
+// pip writes a link as a file that holds the name of its target.
+void spell_out_links(Members& contents) {
+  Scratch scratch;
+  for (Member& member : contents.members) {
+    if (member.kind != NodeKind::link) continue;
+    const uint64_t start = scratch.size();
+    scratch.append(member.link);
+    member = {.path = member.path, .contents = scratch.since(start)};
+  }
+}
+
 void read_zip_or_tar(Package& package, const File& file, Budget& budget) {
   if (!is_zip(file) && !may_be_tar(file))
     throw Malformed(0, "it does not start as an archive does");
@@ -110,6 +122,7 @@ void read_zip_or_tar(Package& package, const File& file, Budget& budget) {
              is_zip(file) && (metadata != nullptr || package.path.ends_with(".whl"))) {
     package.kind = PackageKind::wheel;
     if (metadata != nullptr) read_fields(package, metadata->contents, "name:", "requires-dist:");
+    spell_out_links(package.contents);
   }
 }
 
@@ -144,6 +157,8 @@ Input install(const std::vector<const Package*>& packages) {
               .roots = {{"/", "/", listed(map_to(packages, &Package::path), 3), true}},
               .packages = map_to(packages, &Package::name),
               .label_of = [tree](const std::string& path) { return tree->label_of(path); }};
+  if (wheels) input.top = Input::Top::python_prefix;
+  if (packages[0]->kind == PackageKind::conda) input.top = Input::Top::conda_prefix;
   std::set<std::string> seen(input.packages.begin(), input.packages.end());
   for (const Package* package : packages) {
     try {

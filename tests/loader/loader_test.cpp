@@ -4,6 +4,7 @@
 #include "base/lists.h"
 #include "base/prose.h"
 #include "base/text.h"
+#include "binary/elf/dynamic.h"
 #include "binary/elf/ld_cache.h"
 #include "support/property.h"
 #include "support/tree_builder.h"
@@ -85,6 +86,79 @@ TEST_F(Loader, AgreesWithGlibcOnRandomTrees) {
   });
   EXPECT_GE(outcomes[true], 10);
   EXPECT_GE(outcomes[false], 10);
+}
+
+class LoaderCorners : public TreeBuilder {
+ protected:
+  LoaderCorners() { build("lib b/libf.so f@V1 ''; exe app f b/libf.so; mkdir a"); }
+
+  // Holds the model to this machine's loader, and gives the message of the fault or "".
+  std::string fault_with(const std::string& search) const {
+    const Ran real = shell("LD_LIBRARY_PATH=" + search + " ./app");
+    const Reported model = check("app --env LD_LIBRARY_PATH=" + search);
+    EXPECT_EQ(model.exit_code != 0, real.exit_code != 0) << real.err << model.json["findings"];
+    return model.exit_code == 0 ? "" : model.json["findings"][0]["message"];
+  }
+};
+
+TEST_F(LoaderCorners, ATextFileEndsTheSearch) {
+  write("a/libf.so", "INPUT(libf.so.1)");
+  EXPECT_THAT(fault_with("a:b"), HasSubstr("file too short"));
+  write("a/libf.so", std::string(100, 'x'));
+  EXPECT_THAT(fault_with("a:b"), HasSubstr("invalid ELF header"));
+  EXPECT_EQ(fault_with("b:a"), "");
+}
+
+TEST_F(LoaderCorners, AnEmptyEntryIsTheWorkingFolder) {
+  must("mv b/libf.so .");
+  for (const char* search : {":", "a:", ":a", "a::b"}) EXPECT_EQ(fault_with(search), "") << search;
+  EXPECT_THAT(fault_with(""), HasSubstr("not found"));
+}
+
+TEST_F(LoaderCorners, AProgramNeedsItsLoader) {
+  build("exe app f b/libf.so -Wl,--dynamic-linker,/nowhere/ld.so");
+  EXPECT_THAT(fault_with("b"), HasSubstr("its loader /nowhere/ld.so is missing"));
+}
+
+TEST_F(LoaderCorners, AFilterNeedsItsLibraryButAnAuxiliaryFilterDoesNot) {
+  build(
+      "lib a/libf.so f@V1 '' -Wl,--filter,libreal.so; lib b/libf.so f@V1 '' "
+      "-Wl,--auxiliary,libreal.so");
+  EXPECT_THAT(fault_with("a"), HasSubstr("libreal.so"));
+  EXPECT_EQ(fault_with("b"), "");
+}
+
+TEST_F(LoaderCorners, AVersionedSymbolNeedsAVersionTableBeforeGlibc241) {
+  build("lib a/libf.so f ''");
+  EXPECT_THAT(fault_with("a"), testing::AnyOf("", HasSubstr("Inconsistency detected by ld.so")));
+  build("lib a/libf.so f puts -lc");
+  EXPECT_EQ(fault_with("a"), "");
+}
+
+TEST_F(LoaderCorners, ALazyProgramFailsAtTheCallAndNotAtItsStart) {
+  write("app.c", "int f(void); int main(int count, char** words) { return count > 1 && f(); }");
+  build("lib a/libf.so g@V1 ''; gcc -o app app.c b/libf.so -Wl,-z,lazy");
+  EXPECT_EQ(shell("LD_LIBRARY_PATH=a ./app").exit_code, 0);
+  EXPECT_THAT(shell("LD_LIBRARY_PATH=a ./app call").err, HasSubstr("undefined symbol: f"));
+  EXPECT_THAT(check("app --env LD_LIBRARY_PATH=a").message("missing-symbol"),
+              HasSubstr("app loads, but a call"));
+  must("gcc -o app app.c b/libf.so -Wl,-z,now");
+  EXPECT_THAT(fault_with("a"), HasSubstr("Loading app fails"));
+}
+
+TEST_F(LoaderCorners, AStackIsExecutableIfAskedForOrByTheProcessorsDefault) {
+  const auto is_executable = [](const std::string& bytes) {
+    return read_linkage(Elf(File(Bytes(bytes)))).executable_stack;
+  };
+  build(
+      "lib a/libf.so f '' -Wl,-z,execstack; echo 'f: ret' | as -o bare.o; ld -shared -o bare.so "
+      "bare.o");
+  EXPECT_TRUE(is_executable(read("a/libf.so")));
+  EXPECT_FALSE(is_executable(read("b/libf.so")));
+  ASSERT_THAT(must("readelf -l bare.so"), Not(HasSubstr("GNU_STACK")));
+  EXPECT_TRUE(is_executable(read("bare.so")));
+  EXPECT_FALSE(is_executable(
+      patched(read("bare.so"), offsetof(Elf64_Ehdr, e_machine), uint16_t{EM_AARCH64})));
 }
 
 TEST_F(Loader, ReadsTheCacheAsLdconfigDoesAndSurvivesDamage) {

@@ -70,6 +70,52 @@ TEST_F(Packages, EveryFormatGivesTheSameAnswer) {
   }
 }
 
+TEST_F(Packages, AWheelsLinkIsInstalledAsText) {
+  must(
+      "cp -r blas/nvidia pkg; cd pkg/nvidia/cublas/lib; mv libcublas.so.13{,.1}; ln -s "
+      "libcublas.so.13{.1,}");
+  wheel("pkg", "Name: pkg\r\nRequires-Dist: nvidia-cublas", "--symlinks");
+  const Reported run = check("pkg.whl");
+  EXPECT_THAT(run.verdicts(), ElementsAre("fails"));
+  EXPECT_THAT(run.message("missing-library"), HasSubstr("file too short"));
+}
+
+TEST_F(Packages, AnUnbundledOpenMpRuntimeIsANote) {
+  build("CODE=hopper.fatbin lib omp/_C.abi3.so PyInit__C '' -lc -lgomp");
+  wheel("omp", "Name: omp");
+  const Reported run = check("omp.whl");
+  EXPECT_THAT(run.verdicts(), ElementsAre("runs"));
+  EXPECT_THAT(run.message("assumed-library"),
+              testing::AllOf(HasSubstr("libgomp.so.1"), Not(HasSubstr("libc.so"))));
+}
+
+TEST_F(Packages, AWheelsDataIsNotOnTheSearchPath) {
+  const auto verdicts = [&](const std::string& flags) {
+    build(
+        "lib w/x-1.0.data/data/lib/libk.so k ''; CODE=hopper.fatbin lib w/_C.abi3.so PyInit__C k "
+        "w/*/data/lib/* " +
+        flags);
+    wheel("w", "Name: w");
+    return check("w.whl").verdicts();
+  };
+  EXPECT_THAT(verdicts(""), ElementsAre("fails"));
+  EXPECT_THAT(verdicts("$(runpath '$ORIGIN/../..')"), ElementsAre("runs"));
+}
+
+TEST_F(Packages, ACondaPrefixIsSearchedOnlyThroughAnRpath) {
+  write("c/info/index.json", R"({"name": "c", "depends": ["libgcc"]})");
+  const auto verdicts = [&](const std::string& user) {
+    build("rm -rf c/bin; CODE=hopper.fatbin lib c/lib/libk.so k ''\n" + user +
+          "\ntar -C c -cf c.tar .");
+    return check("c.tar").verdicts();
+  };
+  const std::string program = "exe c/bin/app k c/lib/libk.so";
+  EXPECT_THAT(verdicts(program), ElementsAre("fails"));
+  EXPECT_THAT(verdicts(program + " $(rpath /build/_h_env_placehold_placehold_pl/lib)"),
+              ElementsAre("runs"));
+  EXPECT_THAT(verdicts("lib c/$site/m.abi3.so PyInit_m k c/lib/libk.so"), ElementsAre("runs"));
+}
+
 TEST_F(Packages, NoNameOrLinkLeadsOutAndNoScratchIsLeft) {
   must(
       R"sh(mkdir scratch evil; cp pkg/pkg/_C.abi3.so 'evil/größe.so'; ln -s "$PWD/blas/nvidia/cublas/lib/libcublas.so.13" evil/libcublas.so.13
@@ -142,7 +188,8 @@ class Images : public TreeBuilder {
   Images() {
     write("hopper.fatbin", forge_fatbin("90 ptx90"));
     build(R"(umoci init --layout oci; umoci new --image oci:app
-             mkdir -p root/lib root/etc root/usr; cp -L /lib/x86_64-linux-gnu/{libc.so.6,ld-linux-x86-64.so.2} root/lib
+             mkdir -p root/{lib,lib64,etc,usr}; cp -L /lib/x86_64-linux-gnu/{libc.so.6,ld-linux-x86-64.so.2} root/lib
+             ln -s ../lib/ld-linux-x86-64.so.2 root/lib64
              CODE=hopper.fatbin lib root/opt/k/libk.so.1 k ''; exe root/usr/bin/app k root/opt/k/libk.so.1
              PATH=$PATH:/sbin ldconfig -r root /opt/k; umoci insert --rootless --image oci:app root /)");
   }
@@ -175,6 +222,41 @@ TEST_F(Images, WhiteoutsRemoveAndEnvRestores) {
   EXPECT_THAT(check("oci").faults(), IsEmpty());
   must("mkdir empty; umoci insert --rootless --image oci:app --opaque empty /opt");
   EXPECT_THAT(check("oci --env X=1").faults(), ElementsAre("error[missing-library]"));
+}
+
+TEST_F(Images, RelativeFoldersStartAtTheWorkingFolder) {
+  must("umoci insert --rootless --image oci:app --whiteout /etc/ld.so.cache");
+  configure("LD_LIBRARY_PATH=k");
+  EXPECT_THAT(check("oci").faults(), ElementsAre("error[missing-library]"));
+  must("umoci config --image oci:app --config.workingdir /opt");
+  EXPECT_THAT(check("oci").faults(), IsEmpty());
+}
+
+TEST_F(Images, LdconfigWillMakeAMissingSonameLink) {
+  must(R"(mv root/opt/k/libk.so.1{,.9}; rm root/etc/ld.so.cache; echo /opt/k >root/etc/ld.so.conf
+          head -c 300 root/opt/k/libk.so.1.9 >root/opt/k/libk.so.1.2; cp root/opt/k/libk.so.1.{9,10}
+          umoci new --image oci:app; umoci insert --rootless --image oci:app root /)");
+  const Reported run = check("oci");
+  EXPECT_THAT(run.faults(), IsEmpty());
+  EXPECT_THAT(run.json["entry_points"].dump(), HasSubstr("libk.so.1.10"));
+  EXPECT_THAT(check("--root root /usr/bin/app").faults(), ElementsAre("error[missing-library]"));
+}
+
+TEST_F(Images, DebiansLoaderKnowsNoLib64) {
+  build(R"(rm root/etc/ld.so.cache; mv root/opt/k root/usr/lib64; cp -r root/usr/lib64 root/opt
+           exe root/usr/bin/dst k root/opt/lib64/libk.so.1 $(runpath '/opt/$LIB'); mv root/usr/lib64 hidden)");
+  const auto runs = [&](const std::string& name) {
+    return check("--root root /usr/bin/" + name).exit_code == 0;
+  };
+  EXPECT_TRUE(runs("dst"));
+  must("mv hidden root/usr/lib64");
+  EXPECT_TRUE(runs("app"));
+  must(R"(mkdir root/lib/x86_64-linux-gnu; mv root/lib/*.so.* root/lib/x86_64-linux-gnu
+          ln -sf ../lib/x86_64-linux-gnu/ld-linux-x86-64.so.2 root/lib64)");
+  EXPECT_FALSE(runs("dst"));
+  EXPECT_FALSE(runs("app"));
+  must("mv root/opt/lib64/* root/lib");
+  EXPECT_TRUE(runs("app"));
 }
 
 TEST_F(Images, ACommentedPreloadIsNotLoaded) {

@@ -22,6 +22,14 @@ bool is_debug_file(const Elf& elf) {
   return dynamic != nullptr && dynamic->type == SHT_NOBITS;
 }
 
+// The last PT_GNU_STACK decides. Without one, glibc takes the processor's default.
+bool wants_executable_stack(const Elf& elf) {
+  bool wanted = elf.header().e_machine == EM_X86_64;
+  for (const Elf64_Phdr& segment : elf.segments())
+    if (segment.p_type == PT_GNU_STACK) wanted = (segment.p_flags & PF_X) != 0;
+  return wanted;
+}
+
 std::string read_c_string(const File& file, uint64_t at) {
   Buffer buffer;
   Bytes bytes = file.read_up_to(at, 256, buffer);
@@ -102,7 +110,9 @@ Linkage read_linkage(const Elf& elf) {
       .runpath = last_string(DT_RUNPATH),
       .is_dynamic = true,
       .is_pie = (flags & DF_1_PIE) != 0,
-      .no_default_libraries = (flags & DF_1_NODEFLIB) != 0};
+      .no_default_libraries = (flags & DF_1_NODEFLIB) != 0,
+      .executable_stack = wants_executable_stack(elf)};
+  append(linkage.needed, dynamic.strings(DT_FILTER));
   // The loader looks for each library in each folder.
   const std::string folders = linkage.runpath.value_or(linkage.rpath.value_or(""));
   if (linkage.needed.size() * std::ranges::count(folders, ':') > most_library_searches)

@@ -32,12 +32,13 @@ class DynamicSection {
 struct Linkage {
   std::string soname;
   std::string interpreter;
-  std::vector<std::string> needed;
+  std::vector<std::string> needed;  // DT_NEEDED, then DT_FILTER: neither may be missing.
   std::optional<std::string> rpath;
   std::optional<std::string> runpath;
   bool is_dynamic = false;
   bool is_pie = false;
   bool no_default_libraries = false;
+  bool executable_stack = false;  // From glibc 2.41, dlopen refuses a library that asks for one.
 };
 
 Linkage read_linkage(const Elf& elf);

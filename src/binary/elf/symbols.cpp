@@ -40,6 +40,22 @@ uint64_t count_symbols(const Elf& elf, const DynamicSection& dynamic) {
   return 0;
 }
 
+// By index, the symbols that are called through the PLT of a file linked without `-z now`.
+std::vector<bool> lazy_symbols(const DynamicSection& dynamic, uint64_t count) {
+  std::vector<bool> lazy(count);
+  const uint64_t size = dynamic.value(DT_PLTRELSZ).value_or(0);
+  if (size == 0 || dynamic.value(DT_BIND_NOW) ||
+      (dynamic.value(DT_FLAGS).value_or(0) & DF_BIND_NOW) != 0 ||
+      (dynamic.value(DT_FLAGS_1).value_or(0) & DF_1_NOW) != 0)
+    return lazy;
+  Buffer buffer;
+  const Bytes slots = dynamic.table(DT_JMPREL).value_or(File()).read_up_to(0, size, buffer);
+  for (uint64_t at = 0; at + sizeof(Elf64_Rela) <= slots.size(); at += sizeof(Elf64_Rela))
+    if (const uint64_t index = ELF64_R_SYM(slots.read<Elf64_Rela>(at).r_info); index < count)
+      lazy[index] = true;
+  return lazy;
+}
+
 }  // namespace
 
 SymbolTable::SymbolTable(const Elf& elf) {
@@ -57,6 +73,8 @@ SymbolTable::SymbolTable(const Elf& elf) {
   const auto version_table = dynamic.table(DT_VERSYM);
   const Bytes versions =
       version_table ? version_table->read(0, 2 * count, version_buffer) : Bytes();
+  has_version_table_ = version_table.has_value();
+  const std::vector<bool> lazy = lazy_symbols(dynamic, count);
 
   exports_.reserve(count);
   for (uint64_t i = 1; i < count; ++i) {
@@ -72,7 +90,8 @@ SymbolTable::SymbolTable(const Elf& elf) {
                         .type = static_cast<uint8_t>(ELF64_ST_TYPE(raw.st_info)),
                         .weak = ELF64_ST_BIND(raw.st_info) == STB_WEAK,
                         .unique = ELF64_ST_BIND(raw.st_info) == STB_GNU_UNIQUE,
-                        .hidden_version = (version & version_is_hidden) != 0};
+                        .hidden_version = (version & version_is_hidden) != 0,
+                        .lazy = lazy[i]};
     // The linker adds an absolute symbol for each version's own name.
     const bool names_a_version = raw.st_shndx == SHN_ABS && symbol.name == symbol.version;
     if (raw.st_shndx == SHN_UNDEF) {

@@ -19,6 +19,7 @@ struct Symbol {
   bool weak;
   bool unique;          // A process has one, however many libraries define it.
   bool hidden_version;  // `name@V` rather than the default, `name@@V`.
+  bool lazy;            // An import that a program need not bind before the first call.
 };
 
 // A version that a file needs from one of its libraries.
@@ -38,6 +39,7 @@ class SymbolTable {
   const std::vector<Symbol>& imports() const { return imports_; }
   const std::vector<std::string_view>& defined_versions() const { return defined_versions_; }
   const std::vector<VersionNeed>& needed_versions() const { return needed_versions_; }
+  bool has_version_table() const { return has_version_table_; }
 
   // The export that the loader would bind a reference to, or null.
   const Symbol* find(std::string_view name, std::string_view version = {}) const;
@@ -55,6 +57,7 @@ class SymbolTable {
   std::vector<VersionNeed> needed_versions_;
   std::vector<std::string_view> version_names_;         // By index.
   std::vector<std::pair<uint32_t, uint32_t>> by_hash_;  // Hash and index of each export, sorted.
+  bool has_version_table_ = false;
 };
 
 }  // namespace cuvet

@@ -106,7 +106,12 @@ class LibraryJudge {
     if ((component == nullptr || component->add_on) &&
         (backend || is_one_of_several(startup, unfound)))
       return Absence::optional;
-    const Absence absence = install_.system().has_libraries_for(startup.process.machine())
+    // No requirement helps a program whose library is in its own prefix, off the search path.
+    const bool out_of_reach = startup.entry.kind == EntryPoint::Kind::program &&
+                              input_.top != Input::Top::system_root &&
+                              input_.tree->is_file(join_path("/lib", unfound.name));
+    const Absence absence = install_.system().has_libraries_for(startup.process.machine()) ||
+                                    unfound.obstacle != nullptr || out_of_reach
                                 ? Absence::fatal
                                 : classify_in_package(unfound.name, component);
     return opened && step.edge->need == Need::expected ? std::min(absence, Absence::partial)
@@ -157,6 +162,12 @@ class LibraryJudge {
 
   void report(const Startup& startup, const Unfound& unfound, Absence absence) {
     const Binary& asker = startup.object(*unfound.asker).binary();
+    if (absence == Absence::expected && input_.kind == Input::Kind::wheels &&
+        software_.is("beyond_manylinux", unfound.name))
+      list_in_note(rule::assumed_library,
+                   "These libraries are taken to be there, though manylinux does not promise them:",
+                   "install them on a system that lacks them, as slim images do", unfound.name,
+                   asker);
     if (absence == Absence::declared)
       list_in_note(rule::assumed_library,
                    "Requirements that were not given are taken to supply these libraries:",
@@ -183,6 +194,25 @@ class LibraryJudge {
     const std::string_view asker = file_name(startup.object(*unfound.asker).file.path);
     fault.component = software_.component_of(unfound.name);
     fault.uncertain = absence == Absence::undeclared;
+    if (const Binary* obstacle = unfound.obstacle) {
+      finding.message = fmt::format(
+          "{} needs {}, but the search ends at {}, which is not a library. Loading it fails with "
+          "\"{}\".",
+          asker, unfound.name, located(*obstacle),
+          obstacle->size < sizeof(Elf64_Ehdr) ? "file too short" : "invalid ELF header");
+      finding.fix = input_.kind == Input::Kind::wheels
+                        ? "put the library itself in the wheel under that name: pip makes no links"
+                        : "remove that file, or put the library in its place";
+      return;
+    }
+    if (unfound.name == startup.object(*unfound.asker).linkage().interpreter) {
+      finding.message = fmt::format(
+          "{} cannot start, because its loader {} is missing. Running it fails with \"No such file "
+          "or directory\".",
+          asker, unfound.name);
+      finding.fix = "install the C library that it was built for, or a build for this system";
+      return;
+    }
     finding.message = fmt::format(
         "{} needs {}, {} \"{}: cannot open shared object file: No such file or directory\".", asker,
         unfound.name,

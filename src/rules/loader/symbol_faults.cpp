@@ -92,18 +92,34 @@ class SymbolJudge {
     return is_loose_library() && !startup_.uses_cuda ? Severity::note : Severity::error;
   }
 
+  // A program binds most functions at their first call. Python and plugin hosts use RTLD_NOW.
+  bool fails_only_when_called() const {
+    const Binding& binding = step_.binding;
+    const auto is_eager = [](const Symbol* symbol) { return symbol == nullptr || !symbol->lazy; };
+    return startup_.entry.kind == EntryPoint::Kind::program && step_.edge == nullptr &&
+           system_.variable("LD_BIND_NOW").empty() &&
+           !any_of(map_to(binding.missing_symbols, &Import::symbol), is_eager) &&
+           !any_of(map_to(binding.missing_versions, &MissingVersion::aborts_on), is_eager);
+  }
+
   void add(const Rule& rule, const Cause& cause, size_t importer, std::string_view item,
            const std::string& error) {
     const Binary& file = startup_.object(importer).binary();
-    Finding& finding = faults_
-                           .add(rule, severity(), cause.key,
-                                [&](Fault& fault) {
-                                  fault.finding.message =
-                                      fmt::format("Loading {} fails with \"{}\". {}",
-                                                  file_name(file.path), error, cause.explanation);
-                                  fault.finding.fix = cause.fix;
-                                })
-                           .blame(file, startup_);
+    Finding& finding =
+        faults_
+            .add(rule, severity(), cause.key,
+                 [&](Fault& fault) {
+                   fault.finding.message =
+                       fails_only_when_called()
+                           ? fmt::format(
+                                 "{} loads, but a call of the function ends the program with "
+                                 "\"{}\". {}",
+                                 file_name(file.path), error, cause.explanation)
+                           : fmt::format("Loading {} fails with \"{}\". {}", file_name(file.path),
+                                         error, cause.explanation);
+                   fault.finding.fix = cause.fix;
+                 })
+            .blame(file, startup_);
     const std::string line =
         fmt::format("{} needs {}", file_name(file.path), shortened(demangle(item), 160));
     if (finding.evidence.size() < most_symbol_lines) add_once(finding.evidence, line);
@@ -128,7 +144,8 @@ class SymbolJudge {
                       missing.version.substr(6));
     }
     add(rule::missing_symbol_version, cause, missing.importer, missing.version,
-        fmt::format("version `{}' not found", missing.version));
+        missing.aborts_on != nullptr ? "Inconsistency detected by ld.so"
+                                     : fmt::format("version `{}' not found", missing.version));
   }
 
   void report(const Import& import) {
