@@ -47,6 +47,12 @@ std::string listed_paths(const std::vector<std::string>& paths, size_t most) {
   return fmt::format("{} in {}", listed(names, most), folder);
 }
 
+void cut_short(std::vector<std::string>& lines, size_t most, std::string_view hint) {
+  if (lines.size() <= most + 1) return;
+  lines[most] = fmt::format("and {} more{}", with_commas(lines.size() - most), hint);
+  lines.resize(most + 1);
+}
+
 std::string joined(const std::vector<std::string>& items, std::string_view separator) {
   return fmt::format("{}", fmt::join(items, separator));
 }

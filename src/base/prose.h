@@ -24,6 +24,10 @@ std::string listed(const std::vector<std::string>& items, size_t most = 6,
 // The same, but paths in one folder name it once: "a.so and b.so in lib/".
 std::string listed_paths(const std::vector<std::string>& paths, size_t most);
 
+// Keeps `most` lines, and says "and 7 more" and then `hint` for the rest. One more line is kept,
+// since it takes no more room than that.
+void cut_short(std::vector<std::string>& lines, size_t most, std::string_view hint = "");
+
 std::string joined(const std::vector<std::string>& items, std::string_view separator);
 
 // At most `most` characters, ending in "..." if any were cut.

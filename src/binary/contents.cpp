@@ -136,9 +136,9 @@ void verify_images(const File& file, Contents& contents, bool deep) {
 }  // namespace
 
 std::string_view to_string(Format format) {
-  constexpr std::string_view names[] = {"other",      "foreign", "shared library",
-                                        "executable", "object",  "static archive",
-                                        "fatbin",     "cubin",   "ptx"};
+  constexpr std::string_view names[] = {
+      "other",          "foreign", "shared library", "executable", "object",
+      "static archive", "fatbin",  "cubin",          "ptx",        "onnx"};
   return names[static_cast<int>(format)];
 }
 

@@ -22,6 +22,7 @@ enum class Format : uint8_t {
   fatbin,
   cubin,
   ptx,
+  onnx,  // A model. Its start is too weak a sign to go by, unless the user named the file.
 };
 
 std::string_view to_string(Format format);

@@ -1,6 +1,5 @@
 #include "commands/check/check.h"
 
-#include "base/lists.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/input_flags.h"
@@ -48,16 +47,15 @@ CheckOptions check_options(const CheckFlags& flags, const Catalog& catalog) {
 }
 
 Report run_check(const CheckFlags& flags, const Session& session) {
-  InputFlags input = flags.input;
-  const std::vector<std::string> models = filtered(input.paths, is_model_file);
-  std::erase_if(input.paths, is_model_file);
   ModelOptions model_options{parse_profile(flags.shapes)};
+  Inventories software = flags.input.scan();
+  const Inventories models = take_models(software);
 
   auto result = std::make_shared<const CheckResult>();
   Report report{.command = "check"};
-  if (models.empty() || !input.paths.empty() || !input.root.empty()) {
+  if (!software.empty() || models.empty()) {
     CheckOptions options = check_options(flags, session.catalog());
-    result = check(input.scan(), std::move(options), session.catalog());
+    result = check(std::move(software), std::move(options), session.catalog());
     report = check_report(result);
   }
   if (models.empty()) return report;

@@ -32,10 +32,15 @@ struct DiffFlags {
   bool all = false;
 };
 
-Release open_release(const std::string& path, const std::vector<std::string>& headers,
-                     const DiffFlags& flags) {
-  if (is_baseline(path)) return Release(path);  // It holds its types already.
-  Release release(path, InputFlags{.paths = {path}}.scan());
+// Empty for a baseline, which holds its types already.
+Inventories scan_side(const std::string& path) {
+  return is_baseline(path) ? Inventories() : InputFlags{.paths = {path}}.scan();
+}
+
+Release open_release(const std::string& path, Inventories inventories,
+                     const std::vector<std::string>& headers, const DiffFlags& flags) {
+  if (is_baseline(path)) return Release(path);
+  Release release(path, std::move(inventories));
   if (!headers.empty()) release.use_headers(headers, flags.header_flags);
   return release;
 }
@@ -67,12 +72,13 @@ void save_files(const DiffFlags& flags, const Release& release, Report& report) 
 }
 
 // With one input there is nothing to compare, only files to write.
-Report describe_release(const DiffFlags& flags, const Session& session) {
+Report describe_release(Inventories inventories, const DiffFlags& flags, const Session& session) {
   if (flags.baseline.empty() && flags.script.empty())
     throw Error("diff takes OLD and NEW, or one input and --save FILE");
   const DetailOptions details = diff_options(flags, session).details;
-  Release release = open_release(
-      flags.old_path, flags.new_headers.empty() ? flags.old_headers : flags.new_headers, flags);
+  Release release =
+      open_release(flags.old_path, std::move(inventories),
+                   flags.new_headers.empty() ? flags.old_headers : flags.new_headers, flags);
   if (!flags.baseline.empty())
     parallel_for(release.libraries().size(), [&](size_t i) {
       release.read_details(release.libraries()[i], details, session.catalog());
@@ -82,13 +88,13 @@ Report describe_release(const DiffFlags& flags, const Session& session) {
   return report;
 }
 
-Report run_model_diff(const DiffFlags& flags) {
+Report run_model_diff(const Inventories& before, const Inventories& after, const DiffFlags& flags) {
   if (flags.new_path.empty() || !flags.baseline.empty() || !flags.script.empty())
     throw Error("diff takes two ONNX models, and saves nothing of them");
-  for (const std::string& path : {flags.old_path, flags.new_path})
-    if (std::error_code error; !is_model_file(path) && std::filesystem::exists(path, error))
-      throw Error("{}: it is not an ONNX model, and the other side is", path);
-  return diff_models(flags.old_path, flags.new_path);
+  if (before.empty() || after.empty())
+    throw Error("{}: it is not an ONNX model, and the other side is",
+                before.empty() ? flags.old_path : flags.new_path);
+  return diff_models(*all_binaries(before)[0], *all_binaries(after)[0]);
 }
 
 // `--save LIBRARY`, with the output's name forgotten, must not cost anyone their library.
@@ -111,17 +117,24 @@ void refuse_to_replace_other_files(const DiffFlags& flags) {
 }
 
 Report run_diff(const DiffFlags& flags, const Session& session) {
-  if (is_model_file(flags.old_path) || is_model_file(flags.new_path)) return run_model_diff(flags);
   refuse_to_replace_other_files(flags);
   if (has(flags.skipped, "host") && has(flags.skipped, "gpu"))
     throw Error("--skip host,gpu leaves nothing to compare");
-  if (flags.new_path.empty()) return describe_release(flags, session);
+  const std::string paths[] = {flags.old_path, flags.new_path};
+  Inventories inputs[2];
+  Inventories models[2];
+  parallel_for(flags.new_path.empty() ? 1 : 2, [&](size_t i) {
+    inputs[i] = scan_side(paths[i]);
+    models[i] = take_models(inputs[i]);
+  });
+  if (!models[0].empty() || !models[1].empty()) return run_model_diff(models[0], models[1], flags);
+  if (flags.new_path.empty()) return describe_release(std::move(inputs[0]), flags, session);
 
   DiffOptions options = diff_options(flags, session);
   std::optional<Release> sides[2];
   parallel_for(2, [&](size_t i) {
-    sides[i].emplace(i == 0 ? open_release(flags.old_path, flags.old_headers, flags)
-                            : open_release(flags.new_path, flags.new_headers, flags));
+    sides[i].emplace(open_release(paths[i], std::move(inputs[i]),
+                                  i == 0 ? flags.old_headers : flags.new_headers, flags));
   });
   const auto result = diff(std::move(sides[0]).value(), std::move(sides[1]).value(),
                            std::move(options), session.catalog());

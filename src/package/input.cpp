@@ -8,8 +8,10 @@
 #include "base/lists.h"
 #include "base/parallel.h"
 #include "base/path.h"
+#include "binary/model/onnx.h"
 #include "package/container_image.h"
 #include "package/packages.h"
+#include "package/problem.h"
 
 namespace cuvet {
 namespace {
@@ -25,6 +27,15 @@ Root root_on_disk(const Tree& tree, const std::string& typed) {
   if (!found) throw Error("{}: has no path in the file system", typed);
   const bool is_site = !tree.matching(join_path(found->path, "*.dist-info")).empty();
   return {found->path, given, typed, S_ISDIR(status.st_mode), is_site};
+}
+
+bool is_model(const Tree& tree, const std::string& typed) {
+  const auto found =
+      typed.empty() ? std::nullopt : tree.resolve(std::filesystem::absolute(typed).string());
+  bool model = false;
+  if (found && found->node.kind == NodeKind::file)  // A fault is for the scan to report.
+    problem_in([&] { model = is_onnx(typed, tree.open(found->path)); });
+  return model;
 }
 
 Input open_root_folder(const std::string& typed, const std::vector<std::string>& paths) {
@@ -75,11 +86,19 @@ bool Input::contains(const std::string& path) const {
 
 std::vector<Input> open_inputs(const std::vector<std::string>& paths, const std::string& root,
                                Unpack unpack) {
-  if (!root.empty()) return {open_root_folder(root, paths)};
   Input host{.tree = std::make_shared<DiskTree>()};
   std::vector<Input> inputs;
   std::vector<std::string> archives;
+  std::vector<std::string> in_root;
   for (const std::string& path : paths) {
+    if (is_model(*host.tree, path)) {
+      inputs.push_back({.tree = host.tree, .roots = {root_on_disk(*host.tree, path)}});
+      continue;
+    }
+    if (!root.empty()) {
+      in_root.push_back(path);
+      continue;
+    }
     const Root place = root_on_disk(*host.tree, path);
     if (!place.is_folder && is_archive(path)) {
       add_once(archives, path);
@@ -93,6 +112,7 @@ std::vector<Input> open_inputs(const std::vector<std::string>& paths, const std:
       host.roots.back().holds_packages = !packages.empty();
     }
   }
+  if (!root.empty()) host = open_root_folder(root, in_root);
   if (!host.roots.empty()) inputs.insert(inputs.begin(), std::move(host));
   append(inputs, open_archives(archives));
   return inputs;

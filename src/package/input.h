@@ -61,9 +61,9 @@ struct Input {
 
 enum class Unpack { named_only, in_folders_too };  // Which packages: a wheelhouse's, or not.
 
-// Tells folders, files, archives and images apart by content. Paths on this machine make one
-// Input, and so do wheels that can be installed together. With `root`, that folder stands for
-// another machine's "/", and the paths, if any, are inside it.
+// Tells folders, files, models, archives and images apart by content. Paths on this machine make
+// one Input, and so do wheels that can be installed together; a model makes its own. With `root`,
+// that folder stands for another machine's "/", and the paths, if any, are inside it.
 //
 // A path that cannot be opened at all is an Error.
 std::vector<Input> open_inputs(const std::vector<std::string>& paths, const std::string& root = "",

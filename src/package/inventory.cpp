@@ -7,6 +7,7 @@
 #include "base/parallel.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "binary/model/onnx.h"
 
 namespace cuvet {
 namespace {
@@ -104,6 +105,8 @@ Binary Inventory::read(const std::string& path, const std::string& real_path, bo
     const File file = tree().open(real_path);
     binary.size = file.size();
     binary.contents = read_contents(file, deep_);
+    if (binary.contents.format == Format::other && named && is_onnx(binary.path, file))
+      binary.contents.format = Format::onnx;
     if (binary.contents.format == Format::other) refuse_impostor(path, file);
     if (binary.contents.format == Format::foreign && named)
       throw Error("it is {}; cuvet reads 64-bit Linux binaries", binary.contents.foreign_kind);

@@ -61,6 +61,11 @@ TEST(Prose, ReadsAsEnglish) {
   EXPECT_EQ(size_text(999'600), "1.0 MB");
   EXPECT_EQ(listed({"a", "b", "c"}), "a, b and c");
   EXPECT_EQ(listed({"a", "b", "c", "d"}, 2), "a, b and 2 more");
+  std::vector<std::string> lines{"a", "b", "c"};
+  cut_short(lines, 2);
+  EXPECT_EQ(joined(lines, "|"), "a|b|c");
+  cut_short(lines, 1, "!");
+  EXPECT_EQ(joined(lines, "|"), "a|and 2 more!");
 }
 
 TEST(Paths, StayUnderTheRoot) {

@@ -135,13 +135,13 @@ END
 }
 
 void run_onnx(std::string_view input) {
-  const std::string path = saved_as("input.onnx", input);
+  const Inventories model = take_inventories({file_input("input.onnx", input)});
   Report report{.command = "check"};
-  check_models({path}, {parse_profile({"", "image:1x3x224,*:4", ""})}, {}, report);
+  check_models(model, {parse_profile({"", "image:1x3x224,*:4", ""})}, {}, report);
   print(report);
-  static const std::string other =
-      saved_as("other.onnx", test::onnx_model(test::onnx_input("image", "1 3 height")));
-  print(diff_models(other, path));
+  static const std::string bytes = test::onnx_model(test::onnx_input("image", "1 3 height"));
+  static const Inventories other = take_inventories({file_input("other.onnx", bytes)});
+  print(diff_models(*all_binaries(other).at(0), *all_binaries(model).at(0)));
 }
 
 Seeds onnx_seeds() {

@@ -227,7 +227,18 @@ bool starts_like_onnx(std::string_view start) {
          contains("\x12\x1a\x22\x28\x32\x3a", start.substr(2, 1));
 }
 
-OnnxModel read_onnx(const File& file) { return OnnxParser(file).parse(); }
+bool is_onnx(std::string_view name, const File& file) {
+  Buffer buffer;
+  return starts_like_onnx(file.read_up_to(0, 3, buffer).view()) ||
+         lower_case(name).ends_with(".onnx");
+}
+
+OnnxModel read_onnx(const File& file) {
+  constexpr std::string_view lfs_pointer = "version https://git-lfs";
+  if (Buffer buffer; file.read_up_to(0, lfs_pointer.size(), buffer).starts_with(lfs_pointer))
+    throw Malformed(0, "it is a Git LFS pointer, and `git lfs pull` fetches the model");
+  return OnnxParser(file).parse();
+}
 
 std::string shape_text(const std::optional<OnnxShape>& shape) {
   if (!shape) return "any";

@@ -52,6 +52,9 @@ struct OnnxModel {
 // ONNX has no magic number, but its writers all start a file the same way.
 bool starts_like_onnx(std::string_view start);
 
+// A file named *.onnx counts too, so that damage to its start is reported.
+bool is_onnx(std::string_view name, const File& file);
+
 OnnxModel read_onnx(const File& file);
 
 // "batch x 3 x ? x 224", "scalar" or "any".

@@ -6,12 +6,13 @@
 #include "commands/bench/bench.h"
 #include "commands/bench/rules.h"
 #include "measure/statistics.h"
+#include "report/collector.h"
 #include "rules/health/rules.h"
 
 namespace cuvet {
 namespace {
 
-constexpr size_t most_bench_evidence = 8;
+constexpr size_t most_bench_evidence = 7;
 
 // One cause on one GPU is one finding.
 class RunFindings {
@@ -27,33 +28,31 @@ class RunFindings {
     find_uneven_memory();
     if (&reference != &judged_) compare_with(reference);
     note_what_is_unproved();
-    for (Finding& finding : findings_)
-      if (const size_t lines = finding.evidence.size(); lines > most_bench_evidence) {
-        finding.evidence.resize(most_bench_evidence - 1);
-        finding.evidence.push_back(fmt::format("and {} more", lines - finding.evidence.size()));
-      }
-    return std::move(findings_);
+    std::vector<Finding> findings = findings_.list();
+    for (Finding& finding : findings) cut_short(finding.evidence, most_bench_evidence);
+    return findings;
   }
 
  private:
   Finding& finding(const Rule& rule, Severity severity = Severity::warning) {
-    if (Finding* known =
-            first_where(findings_, [&](const Finding& f) { return f.rule == &rule; })) {
-      known->severity = std::max(known->severity, severity);
-      return *known;
-    }
-    Finding fresh{.rule = &rule,
-                  .severity = severity,
-                  .targets = {judged_.label},
-                  .message = fmt::format("{}: {}", judged_.label, rule.summary),
-                  .fix = lower_case(rule.remedy.substr(0, 1)) + std::string(rule.remedy.substr(1))};
-    if (!judged_.path.empty()) fresh.paths = {judged_.path};
+    Finding& found = findings_.add(rule, rule.severity, "", [&](Finding& made) {
+      made.severity = severity;
+      describe(made, rule);
+    });
+    found.severity = std::max(found.severity, severity);
+    return found;
+  }
+
+  void describe(Finding& finding, const Rule& rule) const {
+    finding.targets = {judged_.label};
+    finding.message = fmt::format("{}: {}", judged_.label, rule.summary);
+    finding.fix = lower_case(rule.remedy.substr(0, 1)) + std::string(rule.remedy.substr(1));
+    if (!judged_.path.empty()) finding.paths = {judged_.path};
     if (&rule == &rule::power_limit_lowered)
-      fresh.message += fmt::format(" It is {:.0f} W, not {:.0f} W.", *device_.power_limit_watts,
-                                   *device_.default_power_limit_watts);
+      finding.message += fmt::format(" It is {:.0f} W, not {:.0f} W.", *device_.power_limit_watts,
+                                     *device_.default_power_limit_watts);
     if (&rule == &rule::gpu_shared)
-      fresh.message = judged_.label + ": Other programs were using the GPU.";
-    return findings_.emplace_back(std::move(fresh));
+      finding.message = judged_.label + ": Other programs were using the GPU.";
   }
 
   void find_failures() {
@@ -174,7 +173,7 @@ class RunFindings {
 
   const JudgedRun& judged_;
   const BenchDevice& device_;
-  std::vector<Finding> findings_;
+  Findings findings_;
 };
 
 }  // namespace

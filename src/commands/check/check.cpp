@@ -2,6 +2,7 @@
 
 #include "base/lists.h"
 #include "base/parallel.h"
+#include "base/prose.h"
 #include "commands/check/verify.h"
 #include "rules/coverage/coverage_findings.h"
 #include "rules/coverage/target_findings.h"
@@ -88,18 +89,14 @@ TargetResult judge_target(const CheckResult& result, const Target& target, const
 
 // The same fault on several targets is one finding.
 std::vector<Finding> install_findings(const CheckResult& result) {
-  std::vector<Finding> findings;
+  Findings findings;
   const auto add = [&](const Faults& faults, const std::vector<Target>& targets) {
     for (const Fault& fault : faults.all()) {
-      const Finding& found = fault.finding;
-      Finding* same = first_where(findings, [&](const Finding& f) {
-        return f.message == found.message && f.paths == found.paths;
-      });
-      if (same == nullptr) same = &findings.emplace_back(found);
-      for (const std::string& line : found.evidence) add_once(same->evidence, line);
+      Finding& same = findings.merge(fault.finding, joined(fault.finding.paths, "\n"));
+      for (const std::string& line : fault.finding.evidence) add_once(same.evidence, line);
       for (const Target& target : targets)
         if (!result.options.survey && target.driver.supports(target.gpu))
-          add_once(same->targets, target.label());
+          add_once(same.targets, target.label());
     }
   };
   for (size_t i = 0; i < result.assessments.size(); ++i) {
@@ -107,7 +104,7 @@ std::vector<Finding> install_findings(const CheckResult& result) {
       add(result.targets[t].fits[i].faults, {result.options.targets[t]});
     add(result.assessments[i].faults(), result.options.targets);
   }
-  return findings;
+  return findings.list();
 }
 
 // Symbols and function counts are read late, and a file that lacks them then is not blamed.
@@ -137,6 +134,8 @@ std::vector<Finding> explain_verdicts(const CheckResult& result, const Catalog& 
     append(findings, coverage_notes(cases, catalog));
   }
   append(findings, forward_ptx_notes(cases));
+  if (const auto& targets = result.options.targets; !targets.empty() && targets[0].nodes)
+    append(findings, left_out_findings(*targets[0].nodes));
   return findings;
 }
 

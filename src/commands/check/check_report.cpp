@@ -2,7 +2,6 @@
 #include "base/prose.h"
 #include "commands/check/check.h"
 #include "commands/check/install_report.h"
-#include "rules/coverage/rules.h"
 #include "text/json.h"
 
 namespace cuvet {
@@ -65,17 +64,6 @@ Table node_table(const CheckResult& result) {
                              {listed(names, most_names), Tone::faint}});
   }
   return table;
-}
-
-std::vector<Finding> left_out_findings(const TargetNodes& nodes) {
-  std::map<std::string, std::vector<std::string>> names_by_reason;
-  for (const UnjudgedNode& node : nodes.left_out) names_by_reason[node.reason].push_back(node.name);
-  return map_to(names_by_reason, [](const auto& entry) {
-    return Finding{.rule = &rule::unknown_target,
-                   .paths = entry.second,
-                   .message = fmt::format("A node was not judged: {}.", entry.first),
-                   .fix = "run `cuvet doctor --save` there again, once it is healthy"};
-  });
 }
 
 Table verdict_table(const CheckResult& result) {
@@ -172,8 +160,6 @@ Report check_report(const std::shared_ptr<const CheckResult>& result) {
     report.blocks.emplace_back(Paragraph{
         .text = "No --gpu was given and there is no GPU here. This is what the input supports:"});
   report.blocks.emplace_back(verdict_table(*result));
-  if (const auto& nodes = options.targets[0].nodes)
-    append(report.findings, left_out_findings(*nodes));
   add_install_blocks(*result, report);
   if (options.list_files)
     report.blocks.emplace_back(file_table(*result));

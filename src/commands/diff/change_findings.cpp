@@ -171,10 +171,10 @@ class ChangeWriter {
             const std::function<std::string(size_t)>& line_at) const {
     const bool brief = finding.severity == Severity::note || finding.rule == &rule::leaked_exports;
     const size_t most = list_all_ ? count : brief ? 5 : 20;
-    for (size_t i = 0; i < std::min(count, most); ++i) finding.evidence.push_back(line_at(i));
-    if (count > most)
-      finding.evidence.push_back(
-          fmt::format("and {} more; --all lists them", with_commas(count - most)));
+    std::vector<std::string> lines(count);
+    for (size_t i = 0; i < std::min(count, most + 1); ++i) lines[i] = line_at(i);
+    cut_short(lines, most, "; --all lists them");
+    append(finding.evidence, lines);
   }
 
   Finding type_finding(const Change& change) const {

@@ -145,7 +145,7 @@ Json checked_model_json(const CheckedModel& checked) {
 
 }  // namespace
 
-void check_models(const std::vector<std::string>& paths, const ModelOptions& options,
+void check_models(const Inventories& inputs, const ModelOptions& options,
                   const std::deque<Install>& beside, Report& report) {
   const std::set<Version> runtimes = onnx_runtimes_in(beside);
   const bool tensorrt_only = runtimes.empty() && !options.profile.empty();
@@ -154,8 +154,8 @@ void check_models(const std::vector<std::string>& paths, const ModelOptions& opt
 
   std::optional<std::vector<const Binary*>> libraries;  // Found when first needed.
   std::vector<CheckedModel> models;
-  for (const std::string& path : paths) {
-    std::optional<ModelFile> file = open_model(path, report.findings);
+  for (const Binary* binary : all_binaries(inputs)) {
+    std::optional<ModelFile> file = open_model(*binary, report.findings);
     if (!file) continue;
     const OnnxModel& model = file->model;
     std::vector<Finding> findings;
@@ -170,7 +170,7 @@ void check_models(const std::vector<std::string>& paths, const ModelOptions& opt
     }
     if (runtimes.empty() || !options.profile.empty())
       append(findings, profile_findings(model, options.profile));
-    for (Finding& finding : findings) finding.paths = {path};
+    for (Finding& finding : findings) finding.paths = {file->path};
     append(report.findings, findings);
 
     models.push_back({*std::move(file), std::move(operators)});

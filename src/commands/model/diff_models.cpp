@@ -4,6 +4,7 @@
 #include "base/prose.h"
 #include "commands/model/model.h"
 #include "commands/model/rules.h"
+#include "report/collector.h"
 #include "text/json.h"
 
 namespace cuvet {
@@ -59,7 +60,7 @@ class ValueComparison {
         note(rule::tensor_added,
              inputs_ && !after_[i].type.starts_with("optional") ? Severity::error : Severity::note,
              fmt::format("{}: {}", after_[i].name, declaration_of(after_[i])));
-    for (Finding& finding : findings_) {
+    for (Finding& finding : findings_.list()) {
       const std::string_view verb = finding.rule->id.substr(finding.rule->id.find('-') + 1);
       finding.message =
           fmt::format("{} {}{}.", counted(finding.evidence.size(), inputs_ ? "input" : "output"),
@@ -104,15 +105,11 @@ class ValueComparison {
   }
 
   void note(const Rule& broken, Severity severity, std::string line) {
-    Finding* same = first_where(
-        findings_, [&](const Finding& f) { return f.rule == &broken && f.severity == severity; });
-    if (same == nullptr) {
-      same = &findings_.emplace_back(Finding{.rule = &broken, .severity = severity});
-      if (severity != Severity::note)
-        same->fix = &broken == &rule::tensor_reordered ? "export in the old order, or bind by name"
-                                                       : "export as before, or change the callers";
-    }
-    same->evidence.push_back(std::move(line));
+    Finding& same = findings_.add(broken, severity);
+    if (severity != Severity::note)
+      same.fix = &broken == &rule::tensor_reordered ? "export in the old order, or bind by name"
+                                                    : "export as before, or change the callers";
+    same.evidence.push_back(std::move(line));
   }
 
   bool inputs_;
@@ -120,7 +117,7 @@ class ValueComparison {
   const OnnxValues& after_;
   std::vector<std::optional<size_t>> successors_;
   std::vector<bool> taken_;
-  std::vector<Finding> findings_;
+  Findings findings_;
 };
 
 Paragraph new_operators(const OnnxModel& before, const OnnxModel& after) {
@@ -135,11 +132,11 @@ Paragraph new_operators(const OnnxModel& before, const OnnxModel& after) {
 
 }  // namespace
 
-Report diff_models(const std::string& old_path, const std::string& new_path) {
+Report diff_models(const Binary& old_file, const Binary& new_file) {
   Report report{.command = "diff"};
   std::vector<ModelFile> files;
-  for (const std::string& path : {old_path, new_path})
-    if (auto file = open_model(path, report.findings)) files.push_back(*std::move(file));
+  for (const Binary* binary : {&old_file, &new_file})
+    if (auto file = open_model(*binary, report.findings)) files.push_back(*std::move(file));
   for (const ModelFile& file : files) report.blocks.emplace_back(describe_model(file));
 
   if (files.size() == 2) {
@@ -147,7 +144,7 @@ Report diff_models(const std::string& old_path, const std::string& new_path) {
     const OnnxModel& after = files[1].model;
     ValueComparison(true, before.inputs, after.inputs).add_findings(report.findings);
     ValueComparison(false, before.outputs, after.outputs).add_findings(report.findings);
-    for (Finding& finding : report.findings) finding.paths = {new_path};
+    for (Finding& finding : report.findings) finding.paths = {new_file.path};
     if (Paragraph added = new_operators(before, after); !added.text.empty())
       report.blocks.emplace_back(std::move(added));
     if (report.findings.empty())

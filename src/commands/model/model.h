@@ -17,11 +17,11 @@ struct ModelFile {
   OnnxModel model;
 };
 
-// By content. A file named *.onnx counts too, so that damage to its start is reported.
-bool is_model_file(const std::string& path);
+// Takes out the inputs that are models: they are read beside the software, not as a part of it.
+Inventories take_models(Inventories& inventories);
 
-// Nothing if it is damaged, which adds a finding. A file that cannot be opened is an Error.
-std::optional<ModelFile> open_model(const std::string& path, std::vector<Finding>& findings);
+// Nothing if it is damaged, which adds a finding.
+std::optional<ModelFile> open_model(const Binary& binary, std::vector<Finding>& findings);
 
 struct ModelOptions {
   ShapeProfile profile;
@@ -29,10 +29,10 @@ struct ModelOptions {
 };
 
 // Adds the models' part to the report of a check. `beside` is whatever else was checked.
-void check_models(const std::vector<std::string>& paths, const ModelOptions& options,
+void check_models(const Inventories& inputs, const ModelOptions& options,
                   const std::deque<Install>& beside, Report& report);
 
-Report diff_models(const std::string& old_path, const std::string& new_path);
+Report diff_models(const Binary& old_file, const Binary& new_file);
 
 // The parts of the reports.
 Paragraph describe_model(const ModelFile& file);

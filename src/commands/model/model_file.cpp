@@ -1,14 +1,11 @@
 #include "base/lists.h"
 #include "base/prose.h"
-#include "base/text.h"
 #include "commands/model/model.h"
 #include "rules/input/input_findings.h"
 #include "text/json.h"
 
 namespace cuvet {
 namespace {
-
-constexpr std::string_view lfs_pointer_start = "version https://git-lfs";
 
 std::string domain_label(const std::string& domain) { return domain.empty() ? "ai.onnx" : domain; }
 
@@ -25,29 +22,23 @@ Json onnx_value_json(const OnnxValue& value) {
 
 }  // namespace
 
-bool is_model_file(const std::string& path) {
-  try {
-    Buffer buffer;
-    return starts_like_onnx(File::open(path).read_up_to(0, 3, buffer).view()) ||
-           lower_case(path).ends_with(".onnx");
-  } catch (const Error&) {
-    return false;  // A folder, or a fault that the scan will report.
-  }
+Inventories take_models(Inventories& inventories) {
+  const auto is_model = [](const Binary* binary) {
+    return binary->contents.format == Format::onnx;
+  };
+  Inventories models;
+  for (auto& inventory : inventories)
+    if (!inventory->binaries().empty() && all_of(inventory->binaries(), is_model))
+      models.push_back(std::move(inventory));
+  std::erase(inventories, nullptr);
+  return models;
 }
 
-std::optional<ModelFile> open_model(const std::string& path, std::vector<Finding>& findings) {
-  try {
-    const File file = File::open(path);
-    Buffer buffer;
-    if (file.read_up_to(0, lfs_pointer_start.size(), buffer).starts_with(lfs_pointer_start))
-      throw Malformed(0, "it is a Git LFS pointer, and `git lfs pull` fetches the model");
-    return ModelFile{path, read_onnx(file)};
-  } catch (const Malformed& error) {
-    findings.push_back(problem_finding(path, {Problem::Kind::damaged, error.what()}));
-    return std::nullopt;
-  } catch (const Error& error) {
-    throw Error("{}: {}", path, error.what());
-  }
+std::optional<ModelFile> open_model(const Binary& binary, std::vector<Finding>& findings) {
+  std::optional<ModelFile> file;
+  if (const auto problem = problem_in([&] { file = {binary.path, read_onnx(binary.open())}; }))
+    findings.push_back(problem_finding(binary.path, *problem));
+  return file;
 }
 
 Paragraph describe_model(const ModelFile& file) {

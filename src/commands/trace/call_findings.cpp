@@ -9,6 +9,7 @@
 #include "commands/trace/rules.h"
 #include "commands/trace/trace.h"
 #include "commands/trace/wording.h"
+#include "report/collector.h"
 #include "rules/health/rules.h"
 
 namespace cuvet {

@@ -6,6 +6,7 @@
 #include "commands/trace/rules.h"
 #include "commands/trace/trace.h"
 #include "commands/trace/wording.h"
+#include "report/collector.h"
 #include "rules/loader/rules.h"
 
 namespace cuvet {
@@ -138,7 +139,7 @@ std::vector<Finding> process_findings(const Trace& trace, const Catalog& catalog
     find_compilation(trace, process, catalog, findings);
     find_leaks(process, catalog, findings);
   }
-  return merge_repeats(std::move(findings));
+  return merge_repeats(std::move(findings));  // The ranks of a job share their faults.
 }
 
 }  // namespace cuvet

@@ -51,21 +51,4 @@ void show_callers(Finding& finding, const TracedSite& site, uint64_t count) {
     finding.location = {caller->source, caller->line};
 }
 
-std::vector<Finding> merge_repeats(std::vector<Finding> findings) {
-  std::vector<Finding> merged;
-  std::map<std::pair<const Rule*, std::string>, size_t> first;
-  for (Finding& finding : findings) {
-    const auto [entry, is_new] = first.try_emplace({finding.rule, finding.message}, merged.size());
-    if (is_new) {
-      merged.push_back(std::move(finding));
-      continue;
-    }
-    Finding& kept = merged[entry->second];
-    if (finding.severity > kept.severity) std::swap(kept, finding);
-    for (const std::string& path : finding.paths) add_once(kept.paths, path);
-    for (const std::string& target : finding.targets) add_once(kept.targets, target);
-  }
-  return merged;
-}
-
 }  // namespace cuvet

@@ -29,8 +29,4 @@ const Component* component_at(const TracedSite& site, const Catalog& catalog);
 // Adds the callers as evidence, and points the finding at the first that has a source line.
 void show_callers(Finding& finding, const TracedSite& site, uint64_t count);
 
-// The ranks of a job share their faults. Findings with one rule and message become the gravest
-// of them, with the paths and targets of all.
-std::vector<Finding> merge_repeats(std::vector<Finding> findings);
-
 }  // namespace cuvet

@@ -60,12 +60,10 @@ Finding& Inquiry::report(const Rule& rule, const Clues& faults, const Clues& con
     if (!clue->text.empty() && (!same_line_again || cell)) quoted.push_back(clue);
   }
   for (const Clue* clue : quoted) {
-    if (finding.evidence.size() == most_quotes) break;
     const bool ambiguous = clue->line > 0 && finding.paths.size() > 1;
     finding.evidence.push_back((ambiguous ? clue->origin + ", " : "") + quote_clue(*clue));
   }
-  if (quoted.size() > most_quotes)
-    finding.evidence.push_back(fmt::format("and {} more", quoted.size() - most_quotes));
+  cut_short(finding.evidence, most_quotes);
   return findings.emplace_back(std::move(finding));
 }
 

@@ -81,14 +81,10 @@ std::vector<std::string> CaseGroup::per_file(
   constexpr size_t most_lines = 5;
   const std::vector<const Case*> files = distinct(cases, &Case::subject);
   if (files.size() == 1) return {line(*files[0])};
-  std::vector<std::string> lines;
-  for (const Case* one : files) {
-    if (lines.size() == most_lines && files.size() > most_lines + 1) {
-      lines.push_back(fmt::format("and {} more", files.size() - most_lines));
-      break;
-    }
-    lines.push_back(fmt::format("{}: {}", file_name(one->subject->binary.path), line(*one)));
-  }
+  auto lines = map_to(files, [&](const Case* one) {
+    return fmt::format("{}: {}", file_name(one->subject->binary.path), line(*one));
+  });
+  cut_short(lines, most_lines);
   return lines;
 }
 

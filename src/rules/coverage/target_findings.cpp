@@ -2,6 +2,7 @@
 
 #include "base/lists.h"
 #include "base/prose.h"
+#include "report/collector.h"
 #include "rules/coverage/rules.h"
 
 namespace cuvet {
@@ -54,6 +55,15 @@ std::vector<Finding> target_findings(const std::vector<Target>& targets, const C
     if (!any_of(targets, is_supported)) findings.back().severity = Severity::error;
   }
   return findings;
+}
+
+std::vector<Finding> left_out_findings(const TargetNodes& nodes) {
+  return merge_repeats(map_to(nodes.left_out, [](const UnjudgedNode& node) {
+    return Finding{.rule = &rule::unknown_target,
+                   .paths = {node.name},
+                   .message = fmt::format("A node was not judged: {}.", node.reason),
+                   .fix = "run `cuvet doctor --save` there again, once it is healthy"};
+  }));
 }
 
 }  // namespace cuvet

@@ -12,4 +12,7 @@ std::vector<Finding> target_findings(const std::vector<Target>& targets, const C
 
 Finding unknown_gpu_finding(const Gpu& gpu, const Catalog& catalog);
 
+// For saved nodes that could not be made into targets.
+std::vector<Finding> left_out_findings(const TargetNodes& nodes);
+
 }  // namespace cuvet

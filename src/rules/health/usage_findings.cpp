@@ -1,6 +1,7 @@
 #include "base/lists.h"
 #include "base/prose.h"
 #include "base/text.h"
+#include "report/collector.h"
 #include "report/figures.h"
 #include "rules/health/raised_xid.h"
 #include "rules/health/rules.h"
@@ -19,18 +20,18 @@ class UsageJudge {
     check_memory();
     check_slowdowns();
     check_link();
-    return std::move(findings_);
+    return findings_.list();
   }
 
  private:
   // One cause is one finding, so a rule that has spoken only says more.
   Finding& report(const Rule& rule, const std::string& message, const std::string& fix) {
-    Finding* earlier = first_where(findings_, [&](const Finding& f) { return f.rule == &rule; });
-    if (earlier == nullptr)
-      return findings_.emplace_back(
-          Finding{.rule = &rule, .targets = {gpu_}, .message = message, .fix = fix});
-    earlier->message += " " + message;
-    return *earlier;
+    Finding& finding = findings_.add(rule, rule.severity, "", [&](Finding& made) {
+      made.targets = {gpu_};
+      made.fix = fix;
+    });
+    finding.message += finding.message.empty() ? message : " " + message;
+    return finding;
   }
 
   std::string how_often(uint64_t samples) const {
@@ -61,8 +62,8 @@ class UsageJudge {
     const Spread& errors = usage_.spread(Reading::uncorrected_ecc_errors);
     if (errors.most > 0) {
       const bool fresh = errors.most > errors.first;
-      const bool alone =
-          !any_of(findings_, [](const Finding& f) { return f.rule == &rule::ecc_uncorrectable; });
+      const bool alone = !any_of(
+          findings_.all(), [](const Finding& f) { return f.rule == &rule::ecc_uncorrectable; });
       Finding& finding = report(
           rule::ecc_uncorrectable,
           fmt::format(
@@ -127,7 +128,7 @@ class UsageJudge {
 
   const Usage& usage_;
   std::string gpu_;
-  std::vector<Finding> findings_;
+  Findings findings_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/prose.h"
+#include "report/collector.h"
 #include "rules/input/rules.h"
 
 namespace cuvet {
@@ -80,18 +81,10 @@ std::vector<Finding> input_findings(const Inventories& inventories,
     if (!walked.unreadable.empty() || !input.damaged.empty()) continue;
 
     // Host-only files are ordinary company for GPU code, so several of them make one note.
-    const size_t first = findings.size();
-    for (const Root& root : input.roots) {
-      auto finding = nothing_for_a_gpu(*inventory, root);
-      if (!finding) continue;
-      const auto same =
-          std::find_if(findings.begin() + first, findings.end(),
-                       [&](const Finding& f) { return f.message == finding->message; });
-      if (same == findings.end())
-        findings.push_back(*std::move(finding));
-      else
-        same->paths.push_back(root.shown_as);
-    }
+    Findings idle;
+    for (const Root& root : input.roots)
+      if (auto finding = nothing_for_a_gpu(*inventory, root)) idle.merge(*std::move(finding));
+    append(findings, idle.all());
   }
   return findings;
 }

@@ -75,8 +75,7 @@ void Assessment::fit_requirements(const Target& target, Fit& fit) const {
     if (!name.starts_with("NVIDIA_REQUIRE_") || name.starts_with("NVIDIA_REQUIRE_JETPACK") ||
         meets_requirement(requirement, target))
       continue;
-    Finding& finding =
-        fit.faults.add(rule::container_requirement, Severity::error, name, [](Fault&) {}).finding;
+    Finding& finding = fit.faults.add(rule::container_requirement, Severity::error, name).finding;
     finding.paths = {install_.input().roots[0].shown_as};
     finding.message = fmt::format(
         "The image sets {}, which the target does not meet. The container does not start: "

@@ -17,13 +17,6 @@ Finding& Fault::blame(const Binary& file, const Startup& startup) {
   return finding;
 }
 
-Fault& Faults::add(const Rule& rule, Severity severity, const std::string& cause,
-                   const std::function<void(Fault&)>& describe) {
-  const auto [entry, is_new] = index_.emplace(std::tuple(&rule, severity, cause), faults_.size());
-  if (is_new) describe(faults_.emplace_back(Fault{{&rule, severity}}));
-  return faults_[entry->second];
-}
-
 std::string located(const Binary& binary) {
   return binary.outside ? binary.path + " (outside the input)" : binary.path;
 }

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <deque>
-#include <map>
 #include <set>
 #include <string>
 
 #include "coverage/verdict.h"
 #include "loader/startup.h"
-#include "report/finding.h"
+#include "report/collector.h"
 
 namespace cuvet {
 
@@ -25,18 +23,7 @@ struct Fault {
 };
 
 // Many entry points meet the same fault. It is described once, by the first.
-class Faults {
- public:
-  // `cause` tells this fault from others of its rule and severity.
-  Fault& add(const Rule& rule, Severity severity, const std::string& cause,
-             const std::function<void(Fault&)>& describe);
-
-  const std::deque<Fault>& all() const { return faults_; }
-
- private:
-  std::map<std::tuple<const Rule*, Severity, std::string>, size_t> index_;
-  std::deque<Fault> faults_;
-};
+using Faults = Collector<Fault>;
 
 // A file's path, marked if it is not part of the input.
 std::string located(const Binary& binary);
