@@ -2,7 +2,7 @@
 # it, so a program can have its own fmt, zstd or libarchive beside ours.
 
 cuvet_targets_of(floors ${CUVET_FOLDERS})
-list(APPEND floors cuvet_third_party cuvet_old_glibc)
+list(APPEND floors cuvet_third_party cuvet_icu_data cuvet_old_glibc)
 list(REMOVE_ITEM floors cuvet_api cuvet_cli)
 list(TRANSFORM floors REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE archives)
 

@@ -1,17 +1,19 @@
-// Text on its way in from files, and on its way out to terminals and shells.
+// Text on its way out to terminals and shells.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
 namespace cuvet {
 
-// UTF-8 with LF line ends, from UTF-8 or UTF-16 with or without a byte-order mark.
-std::string decode_text(std::string_view raw);
+struct CodePoint {
+  uint32_t code;
+  size_t length;  // 0 if the text does not start with valid UTF-8. `code` is then its first byte.
+};
 
-// The byte-order mark that a text in UTF-16 has, or would have; "" for any other. With it in front,
-// a later piece of that text can be decoded by itself.
-std::string_view utf16_mark(std::string_view start);
+// The text is not empty.
+CodePoint first_code_point(std::string_view text);
 
 // Escapes whatever could move a terminal's cursor or reorder its text, and invalid UTF-8.
 std::string printable(std::string_view text);

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/encoding.h"
 #include "base/output.h"
 
 namespace cuvet {
@@ -82,21 +81,6 @@ void File::copy_to(int out) const {
   }
   Buffer buffer;
   for (; done < size_; done += 1 * mib) write_fully(out, read_up_to(done, 1 * mib, buffer).view());
-}
-
-std::string read_text(const File& file) {
-  constexpr uint64_t largest_text = 64 * mib;
-  if (file.size() > largest_text) throw Error("is over the limit of 64 MiB for a text file");
-  Buffer buffer;
-  return decode_text(file.read_all(buffer).view());
-}
-
-std::string read_text(const std::string& path) {
-  try {
-    return read_text(File::open(path));
-  } catch (const Error& error) {
-    throw Error("{}: {}", path, error.what());
-  }
 }
 
 }  // namespace cuvet

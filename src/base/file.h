@@ -79,8 +79,4 @@ class File {
   uint64_t origin_ = 0;
 };
 
-// The text of a small file, as UTF-8 with LF line ends. The Error names the file.
-std::string read_text(const std::string& path);
-std::string read_text(const File& file);
-
 }  // namespace cuvet

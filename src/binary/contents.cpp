@@ -1,6 +1,5 @@
 #include "binary/contents.h"
 
-#include "base/encoding.h"
 #include "base/lists.h"
 #include "base/parallel.h"
 #include "base/text.h"
@@ -11,6 +10,7 @@
 #include "binary/gpu/hidden_code.h"
 #include "binary/gpu/unpack.h"
 #include "binary/ptx/outline.h"
+#include "text/decoder.h"
 
 namespace cuvet {
 namespace {
@@ -69,8 +69,19 @@ Contents read_static_archive(const File& file) {
   return all;
 }
 
-Contents read_ptx_file(const File& file) {
+// An editor shows such a file as PTX, so it must not pass for one without GPU code.
+void refuse_encoded_ptx(const File& file) {
+  Buffer buffer;
+  const std::string text = decode_text(file.read_up_to(0, 64 * kib, buffer).view());
+  if (read_ptx_header(File(Bytes(text))))
+    throw Malformed(0,
+                    "the driver refuses PTX that has a byte-order mark, is in UTF-16 or ends its "
+                    "lines with CR alone; save it as ASCII with LF line ends");
+}
+
+Contents read_ptx_file(const File& file, std::string_view start) {
   const auto header = read_ptx_header(file);
+  if (!header && decode_text(start) != start) refuse_encoded_ptx(file);
   if (!header) return {};
   const Image image{.kind = ImageKind::ptx,
                     .arch = header->target,
@@ -91,7 +102,7 @@ Contents read_headers(const File& file) {
   if (start.starts_with(ar_magic)) return read_static_archive(file);
   if (starts_like(start, fatbin_magic))
     return {.format = Format::fatbin, .fatbins = read_fatbins(file)};
-  return may_be_ptx(start) ? read_ptx_file(file) : Contents{};
+  return may_be_ptx(start) ? read_ptx_file(file, start) : Contents{};
 }
 
 // Parses an image, and records what only the image itself can tell.

@@ -4,13 +4,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "base/encoding.h"
 #include "base/file.h"
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "text/json.h"
-#include "text/stored_json.h"
+#include "text/decoder.h"
+#include "text/key_lists.h"
 
 namespace cuvet {
 namespace {
@@ -22,41 +21,24 @@ constexpr size_t largest_node_file = 64 * kib;
 // Written last, on a line of its own, so that nodes can be compared without parsing it.
 constexpr std::string_view identity_start = ",\n  \"identity\": {";
 
-template <class T>
-T node_field(const Json& object, const char* key, const char* kind) {
-  const auto found = object.find(key);
-  if (found == object.end() || found->is_null()) return T{};
-  try {
-    return found->get<T>();
-  } catch (const Json::exception&) {
-    throw Error("its '{}' is not {}", key, kind);
-  }
-}
-
 SavedGpus parse_saved_gpus(const Json& json) {
-  const auto text = [&](const char* key) { return node_field<std::string>(json, key, "text"); };
-  const auto count = node_field<double>(json, "count", "a number");
-  if (count < 1 || count > 1024) throw Error("a GPU's 'count' is not from 1 to 1,024");
-  SavedGpus gpus{text("name"), Arch::parse(text("arch")), text("pci_id"), text("firmware"),
-                 static_cast<int>(count)};
-  if (!gpus.arch && !text("arch").empty()) throw Error("'{}' is no architecture", text("arch"));
-  return gpus;
+  const auto text = [&](const char* key) { return key_lists::field<std::string>(json, key); };
+  const int count = key_lists::field<int>(json, "count");
+  key_lists::expect(count >= 1 && count <= 1024, "count", "from 1 to 1,024");
+  return {text("name"), key_lists::field<std::optional<Arch>>(json, "arch"), text("pci_id"),
+          text("firmware"), count};
 }
 
 SavedNode parse_node(std::string_view raw) {
-  const Json json = parse_stored_json(raw);
-  const auto text = [&](const char* key) { return node_field<std::string>(json, key, "text"); };
-  const auto texts = [&](const char* key) {
-    return node_field<std::vector<std::string>>(json, key, "a list of text");
-  };
-  require_saved_by(json, "doctor", node_kind, node_version);
-  return {text("distribution"),
-          text("kernel"),
-          text("driver"),
-          text("module"),
-          map_to(node_field<std::vector<Json>>(json, "gpus", "a list"), parse_saved_gpus),
-          texts("errors"),
-          texts("warnings")};
+  using key_lists::field;
+  const Json json = key_lists::parse_saved(raw, "doctor", node_kind, node_version);
+  return {field<std::string>(json, "distribution"),
+          field<std::string>(json, "kernel"),
+          field<std::string>(json, "driver"),
+          field<std::string>(json, "module"),
+          map_to(key_lists::rows(json, "gpus"), parse_saved_gpus),
+          field<std::vector<std::string>>(json, "errors"),
+          field<std::vector<std::string>>(json, "warnings")};
 }
 
 // The text without a whole identity as we write it: one line, and then the closing brace.
@@ -157,7 +139,7 @@ std::string node_text(const SavedNode& node, const std::optional<NodeIdentity>& 
     return Json{{"address", gpu.address}, {"serial", gpu.serial}, {"uuid", gpu.uuid}};
   };
   const Json json{{"host", identity->host}, {"gpus", map_to(identity->gpus, gpu_json)}};
-  const std::string line = json.dump(-1, ' ', true, Json::error_handler_t::replace);
+  const std::string line = json_line(json);
   return text.insert(text.rfind("\n}"), std::string(identity_start) + line.substr(1));
 }
 

@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "base/lists.h"
 #include "text/key_lists.h"
-#include "text/stored_json.h"
 
 namespace cuvet {
 namespace {
@@ -31,7 +30,7 @@ struct Layout {
 
   // A GPU that failed to start may not have told its architecture.
   static void read(const Json& json, std::string_view key, Arch& arch) {
-    const std::string text = json.is_string() ? json.get<std::string>() : "";
+    const std::string& text = json.text();
     const auto parsed = Arch::parse(text);
     key_lists::expect(parsed || text == to_string(Arch{}), key, "an architecture");
     arch = parsed.value_or(Arch{});
@@ -40,7 +39,7 @@ struct Layout {
   // Within these bounds, the sums that judge a run stay finite.
   template <Number T>
   static void read(const Json& json, std::string_view key, T& value) {
-    const double number = json.is_number() ? json.get<double>() : -1;
+    const double number = json.number().value_or(-1);
     key_lists::expect(
         number == 0 || (number >= least_number && number <= (sizeof(T) < 8 ? 1e6 : 1e15)), key,
         "a number in range");
@@ -100,8 +99,7 @@ std::string bench_file_text(const std::vector<BenchRun>& runs) {
 }
 
 std::vector<BenchRun> parse_bench_file(std::string_view raw) {
-  Json json = parse_stored_json(raw);
-  require_saved_by(json, "bench", bench_file::kind, bench_file::version);
+  const Json json = key_lists::parse_saved(raw, "bench", bench_file::kind, bench_file::version);
   std::vector<BenchRun> runs;
   key_lists::decode<bench_file::Layout>(json["runs"], "runs", runs);
   if (runs.empty()) throw Error("it holds no run");

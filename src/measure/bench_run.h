@@ -8,9 +8,10 @@
 #include <vector>
 
 #include "base/arch.h"
-#include "text/json_fwd.h"
 
 namespace cuvet {
+
+class Json;
 
 struct BenchDevice {
   std::string name;

@@ -1,6 +1,5 @@
 #include "package/container_image.h"
 
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/lists.h"
@@ -8,12 +7,14 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "package/memory_tree.h"
-#include "text/nesting.h"
+#include "text/key_lists.h"
 
 namespace cuvet {
 namespace {
 
-using Document = nlohmann::json;
+using key_lists::field;
+using key_lists::needed;
+using Words = std::vector<std::string>;
 
 constexpr size_t most_images = 64;
 constexpr size_t most_layers = 512;
@@ -29,32 +30,32 @@ struct BadLayout : Error {
   using Error::Error;
 };
 
-Document read_document(const Tree& layout, const std::string& path) {
+// Gives `read` the JSON of a file. An Error of either names the file.
+void read_document(const Tree& layout, const std::string& path,
+                   const std::function<void(const Json&)>& read) {
   const auto text = layout.text_of(path);
   if (!text) throw BadLayout("in {}: the file is missing", path);
   try {
-    require_shallow_json(*text);
-    return Document::parse(*text);
-  } catch (const Malformed& error) {
+    read(Json::parse(*text));
+  } catch (const Error& error) {
     throw BadLayout("in {}, {}", path, error.what());
-  } catch (const Document::parse_error& error) {
-    throw BadLayout("in {}, at offset {:#x}: the JSON is invalid", path, error.byte);
   }
 }
 
-std::string blob_path(const Document& descriptor) {
-  return rooted_path("/blobs/" + replace_all(descriptor.at("digest").get<std::string>(), ":", "/"));
+std::string blob_path(const Json& descriptor) {
+  return rooted_path("/blobs/" + replace_all(needed(descriptor, "digest"), ":", "/"));
 }
 
 std::vector<Manifest> read_docker_manifests(const Tree& layout) {
-  return map_to(read_document(layout, "/manifest.json"), [](const Document& image) {
-    const auto in_layout = [](const Document& path) {
-      return rooted_path(path.get<std::string>());
-    };
-    const Document tags = image.value("RepoTags", Document());
-    return Manifest{tags.empty() ? "" : tags.at(0).get<std::string>(),
-                    in_layout(image.at("Config")), map_to(image.at("Layers"), in_layout)};
+  std::vector<Manifest> manifests;
+  read_document(layout, "/manifest.json", [&](const Json& images) {
+    for (const Json& image : images.items()) {
+      const auto tags = field<Words>(image, "RepoTags");
+      manifests.push_back({tags.empty() ? "" : tags[0], rooted_path(needed(image, "Config")),
+                           map_to(needed<Words>(image, "Layers"), rooted_path)});
+    }
   });
+  return manifests;
 }
 
 std::vector<Manifest> read_oci_manifests(const Tree& layout) {
@@ -62,22 +63,26 @@ std::vector<Manifest> read_oci_manifests(const Tree& layout) {
   std::vector<std::pair<std::string, std::string>> ahead{{"/index.json", ""}};  // Path and name.
   std::set<std::string> seen;
   for (size_t next = 0; next < ahead.size() && manifests.size() <= most_images; ++next) {
-    const auto [path, name] = ahead[next];
-    const Document document = read_document(layout, path);
-    if (document.contains("layers"))
-      manifests.push_back(
-          {name, blob_path(document.at("config")), map_to(document.at("layers"), blob_path)});
-    for (const Document& entry : document.value("manifests", Document())) {
-      // An index names attestations too, and platforms that were not pulled.
-      const Document platform = entry.value("platform", Document::object());
-      if (platform.value("os", "linux") != "linux" || !seen.insert(blob_path(entry)).second ||
-          (!platform.empty() && !layout.is_file(blob_path(entry))))
-        continue;
-      const std::string tag = entry.value("annotations", Document::object())
-                                  .value("org.opencontainers.image.ref.name", name);
-      ahead.emplace_back(blob_path(entry),
-                         platform.empty() ? tag : tag + "@" + platform.value("architecture", ""));
-    }
+    const std::string path = ahead[next].first;
+    const std::string name = ahead[next].second;
+    read_document(layout, path, [&](const Json& document) {
+      if (!document["layers"].is_null())
+        manifests.push_back({name, blob_path(document["config"]),
+                             map_to(key_lists::rows(document, "layers"), blob_path)});
+      for (const Json& entry : key_lists::rows(document, "manifests")) {
+        // An index names attestations too, and platforms that were not pulled.
+        const Json& platform = entry["platform"];
+        const bool any_platform = platform.members().empty();
+        if (field<std::optional<std::string>>(platform, "os").value_or("linux") != "linux" ||
+            !seen.insert(blob_path(entry)).second ||
+            (!any_platform && !layout.is_file(blob_path(entry))))
+          continue;
+        const Json& own_name = entry["annotations"]["org.opencontainers.image.ref.name"];
+        const std::string& tag = own_name.is_string() ? own_name.text() : name;
+        ahead.emplace_back(blob_path(entry),
+                           any_platform ? tag : tag + "@" + platform["architecture"].text());
+      }
+    });
   }
   return manifests;
 }
@@ -96,19 +101,14 @@ void apply_layer(MemoryTree& tree, const std::vector<Member>& members) {
     if (!file_name(member.path).starts_with(".wh.")) tree.add(member);
 }
 
-void read_config(Input& input, const Document& document) {
-  const Document config = document.value("config", Document());
-  if (!config.is_object()) return;
-  for (const Document& entry : config.value("Env", Document())) {
-    const auto assignment = entry.get<std::string>();
+void read_config(Input& input, const Json& config) {
+  for (const std::string& assignment : field<Words>(config, "Env"))
     if (const size_t equals = assignment.find('='); equals != std::string::npos)
       input.variables[assignment.substr(0, equals)] = assignment.substr(equals + 1);
-  }
-  if (const Document folder = config.value("WorkingDir", Document()); folder.is_string())
-    input.working_folder = rooted_path(folder.get<std::string>());
+  if (const Json& folder = config["WorkingDir"]; folder.is_string())
+    input.working_folder = rooted_path(folder.text());
   for (const char* key : {"Cmd", "Entrypoint"})
-    if (const Document words = config.value(key, Document()); words.is_array() && !words.empty())
-      input.command = words[0].get<std::string>();
+    if (const auto words = config[key].items(); !words.empty()) input.command = words[0].text();
 }
 
 Input empty_image(std::shared_ptr<const Tree> tree, const std::string& shown_as) {
@@ -134,7 +134,7 @@ Input open_image(const Tree& layout, const Manifest& manifest, const std::string
 
   const auto tree = std::make_shared<MemoryTree>();
   Input input = empty_image(tree, shown_as);
-  read_config(input, read_document(layout, manifest.config));
+  read_document(layout, manifest.config, [&](const Json& it) { read_config(input, it["config"]); });
   for (size_t i = 0; i < layers.size(); ++i) {
     try {
       apply_layer(*tree, layers[i].members);
@@ -168,8 +168,6 @@ std::vector<Input> open_images(const Tree& layout, const std::string& shown_as) 
     });
   } catch (const BadLayout& error) {
     damaged.damaged.push_back({shown_as, error.what()});
-  } catch (const Document::exception& error) {
-    damaged.damaged.push_back({shown_as, fmt::format("in a manifest: {}", error.what())});
   }
   return {damaged};
 }

@@ -1,6 +1,5 @@
 #include "package/packages.h"
 
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/lists.h"
@@ -13,7 +12,8 @@
 #include "package/container_image.h"
 #include "package/memory_tree.h"
 #include "package/scratch.h"
-#include "text/nesting.h"
+#include "text/decoder.h"
+#include "text/json.h"
 
 namespace cuvet {
 namespace {
@@ -66,15 +66,12 @@ void read_fields(Package& package, const File& file, std::string_view name_key,
 }
 
 void read_conda_index(Package& package, const File& file) {
-  const std::string text = read_text(file);
-  require_shallow_json(text);
-  const auto index = nlohmann::json::parse(text, nullptr, false);
+  const Json index = Json::parse(read_text(file));
   if (!index.is_object()) throw Malformed(0, "info/index.json is not a JSON object");
-  if (const auto name = index.value("name", nlohmann::json()); name.is_string())
-    package.name = normal_package_name(name.get<std::string>());
-  for (const auto& requirement : index.value("depends", nlohmann::json()))
+  if (index["name"].is_string()) package.name = normal_package_name(index["name"].text());
+  for (const Json& requirement : index["depends"].items())
     if (requirement.is_string())
-      package.requirements.push_back(normal_package_name(requirement.get<std::string>()));
+      package.requirements.push_back(normal_package_name(requirement.text()));
 }
 
 void read_debian_package(Package& package, const File& file, Budget& budget) {

@@ -9,6 +9,7 @@
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "text/decoder.h"
 
 namespace cuvet {
 namespace {

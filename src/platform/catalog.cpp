@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/lists.h"
 #include "base/text.h"
+#include "text/decoder.h"
 
 namespace cuvet {
 

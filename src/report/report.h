@@ -9,9 +9,10 @@
 #include "base/supervised.h"
 #include "report/chart.h"
 #include "report/finding.h"
-#include "text/json_fwd.h"
 
 namespace cuvet {
+
+class Json;
 
 enum class Tone { plain, faint, strong, good, caution, bad };
 

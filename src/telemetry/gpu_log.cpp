@@ -1,10 +1,11 @@
 #include "telemetry/gpu_log.h"
 
+#include <nlohmann/json.hpp>
+
 #include "base/lists.h"
 #include "base/text.h"
 #include "telemetry/log.h"
 #include "text/cells.h"
-#include "text/json.h"
 
 namespace cuvet::summary {
 namespace {

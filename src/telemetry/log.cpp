@@ -48,7 +48,7 @@ Json logged_number(double value) {
   return value == std::floor(value) ? Json(static_cast<int64_t>(value)) : Json(value);
 }
 
-std::string json_line(const Sample& sample) {
+std::string sample_line(const Sample& sample) {
   Json line{{log_mark, log_version},
             {"time", utc_text(sample.time.value_or(0))},
             {"gpu", std::stoi(sample.gpu.index)}};
@@ -60,14 +60,14 @@ std::string json_line(const Sample& sample) {
   if (sample.processes) {
     Json& list = line["processes"] = Json::array();
     for (const Process& process : *sample.processes) {
-      Json& entry = list.emplace_back(Json{{"pid", process.pid}});
+      Json& entry = list.push_back({{"pid", process.pid}});
       if (!process.name.empty()) entry["name"] = process.name;
       if (process.memory_mib) entry["memory_mib"] = logged_number(*process.memory_mib);
     }
   }
   if (sample.xids) line["xids"] = *sample.xids;
   if (!sample.failure.empty()) line["failure"] = sample.failure;
-  return line.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n";
+  return json_line(line) + "\n";
 }
 
 }  // namespace
@@ -86,7 +86,7 @@ Log::Log(LogFormat format, std::string path) : format_(format), path_(std::move(
 bool Log::add(const Samples& samples) {
   const bool csv = format_ == LogFormat::csv;
   std::string lines = std::exchange(empty_, false) && csv ? csv_header() : "";
-  for (const Sample& sample : samples) lines += csv ? csv_line(sample) : json_line(sample);
+  for (const Sample& sample : samples) lines += csv ? csv_line(sample) : sample_line(sample);
   const off_t before = ::lseek(out_.get(), 0, SEEK_END);
   try {
     write_fully(out_.get(), lines);

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "text/byte_stream.h"
+#include "text/decoder.h"
 
 namespace cuvet::summary {
 
@@ -30,17 +31,15 @@ class TextStream {
 
  private:
   bool read_more();
-  size_t unfinished_tail(std::string_view raw) const;
 
   host::ByteStream bytes_;
-  std::string_view mark_;  // The byte-order mark under which each piece is decoded, if it must be.
-  std::string held_;       // The start of a character or line end that the last piece cut.
+  Decoder decoder_;
   std::string text_;
   std::string uncoloured_;
   size_t at_ = 0;
   uint64_t line_number_ = 0;
   bool line_was_ended_ = true;
-  bool started_ = false;
+  bool ended_ = false;
 };
 
 }  // namespace cuvet::summary

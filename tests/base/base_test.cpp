@@ -23,14 +23,6 @@ TEST(Bytes, RefusesReadsThatWrapAround) {
               testing::ThrowsMessage<Malformed>(HasSubstr("0x101")));
 }
 
-TEST(Text, DecodesFilesAsPeopleSaveThem) {
-  for (const std::string& raw :
-       {"a=é\r\n"s, "\xef\xbb\xbf"s + "a=é\r", "\xff\xfe"s + "a\0=\0\xe9\0\r\0\n\0"s,
-        "\xfe\xff\0a\0=\0\xe9\0\n"s, "a\0=\0\xe9\0\n\0"s})
-    EXPECT_EQ(decode_text(raw), "a=é\n");
-  EXPECT_EQ(decode_text("\xff\xfe\x3d\xd8\x00\xde"s), "😀");
-}
-
 TEST(Text, PrintableKeepsWordsAndEscapesControls) {
   EXPECT_EQ(printable("größe \x1b[2J\n\xc2\x9b\xff"), "größe \\x1b[2J\\x0a\\x9b\\xff");
   for_all(300, [](Dice& dice) {
@@ -48,6 +40,7 @@ TEST(Text, FindsEveryOddByteAtEveryPlaceInAWord) {
     }
   }
   EXPECT_EQ(display_width("0123456789 größe 0123456789"), 27);
+  EXPECT_EQ(display_width("模型 e\u0301"), 6);
 }
 
 TEST(Text, ShortensKernelNames) {

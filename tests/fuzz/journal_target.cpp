@@ -1,5 +1,7 @@
 // The journal that trace's recorder leaves, which the traced program can write over.
 
+#include <nlohmann/json.hpp>
+
 #include "base/file.h"
 #include "binary/gpu/fatbin.h"
 #include "commands/trace/forged_journal.h"
@@ -8,7 +10,7 @@
 #include "commands/trace/transcribe.h"
 #include "fuzz/target.h"
 #include "support/forge.h"
-#include "text/json.h"
+#include "text/decoder.h"
 
 namespace cuvet::fuzz {
 namespace {
@@ -26,7 +28,7 @@ void run_journal(std::string_view input) {
   or_refuse([&] {
     const std::string path = scratch_path("timeline");
     write_timeline({&*file}, start, path);
-    insist(Json::accept(read_text(path)), "the timeline is not JSON");
+    insist(nlohmann::json::accept(read_text(path)), "the timeline is not JSON");
   });
 }
 

@@ -15,6 +15,7 @@
 #include "fuzz/target.h"
 #include "host/node_targets.h"
 #include "platform/container_requirement.h"
+#include "text/decoder.h"
 
 namespace cuvet::fuzz {
 namespace {

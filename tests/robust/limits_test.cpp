@@ -160,7 +160,7 @@ TEST_F(Limits, JsonThatNests) {
 TEST_F(Limits, AStoredObjectWithManyKeys) {
   std::string text = "{";
   for (int i = 0; i < 500'000; ++i) text += fmt::format(R"("{}": 0,)", i);
-  expect_refused_file(text + R"("kind": ""})", "limit of 1000 keys", "bench bomb");
+  expect_refused_file(text + R"("kind": ""})", "not saved by", "bench bomb");
 }
 
 TEST_F(Limits, ACaptureWithoutLineEnds) {

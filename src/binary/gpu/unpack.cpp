@@ -39,7 +39,7 @@ Bytes Unpacker::unpack(const File& file, const Image& image) {
   Bytes bytes = file.read(image.offset - file.origin(), image.stored_size, stored_);
   if (image.codec == Codec::lz4) bytes = unpack_lz4(bytes, image.size, unpacked_);
   if (image.codec == Codec::zstd) bytes = unpack_zstd(bytes, image.size, unpacked_);
-  return image.is_ptx() ? ptx_text(bytes, unpacked_) : bytes;
+  return image.is_ptx() ? ptx_text(bytes) : bytes;
 }
 
 std::vector<Function> Unpacker::functions(const File& file, const Image& image) {

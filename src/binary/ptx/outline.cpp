@@ -1,6 +1,5 @@
 #include "binary/ptx/outline.h"
 
-#include "base/encoding.h"
 #include "base/text.h"
 #include "binary/ptx/lexer.h"
 
@@ -25,7 +24,7 @@ std::string_view read_function_name(PtxLexer& lexer) {
 std::optional<PtxHeader> read_ptx_header(const File& file) {
   Buffer buffer;
   for (uint64_t size = 2 * kib; size <= longest_preamble; size *= 8) {
-    const std::string text = decode_text(file.read_up_to(0, size, buffer).view());
+    const std::string_view text = file.read_up_to(0, size, buffer).view();
     PtxLexer lexer{Bytes(text)};
     const std::string_view first = lexer.next();
     constexpr uint64_t header_room = 200;
@@ -43,14 +42,8 @@ std::optional<PtxHeader> read_ptx_header(const File& file) {
   return std::nullopt;
 }
 
-Bytes ptx_text(Bytes stored, Buffer& buffer) {
-  const size_t end = stored.view().find('\0');
-  if (!stored.starts_with("\xef\xbb\xbf") && utf16_mark(stored.view()).empty() &&
-      !contains(stored.view(), "\r"))
-    return stored.slice(0, std::min(end, stored.size()));
-  const std::string text = decode_text(stored.view());
-  char* out = buffer.reserve(text.size());
-  return Bytes(std::string_view(out, text.copy(out, text.find('\0'))));
+Bytes ptx_text(Bytes stored) {
+  return stored.slice(0, std::min(stored.view().find('\0'), stored.size()));
 }
 
 std::vector<Function> ptx_functions(Bytes text) {

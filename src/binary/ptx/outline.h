@@ -17,8 +17,8 @@ struct PtxHeader {
 // Nothing if the file is not PTX, which starts with `.version` after any comments.
 std::optional<PtxHeader> read_ptx_header(const File& file);
 
-// PTX up to its first NUL. UTF-16 is converted, into `buffer`.
-Bytes ptx_text(Bytes stored, Buffer& buffer);
+// PTX up to its first NUL. Like the driver, we decode nothing.
+Bytes ptx_text(Bytes stored);
 
 std::vector<Function> ptx_functions(Bytes text);
 

@@ -18,7 +18,7 @@ template <class T>
 void put_if_known(Json& json, const char* key, const std::optional<T>& value) {
   if (!value) return;
   if constexpr (std::is_same_v<T, Dim3>)
-    json[key] = {value->x, value->y, value->z};
+    json[key] = Json::array({value->x, value->y, value->z});
   else
     json[key] = *value;
 }
@@ -153,32 +153,37 @@ Json stored_library(const Interface& library) {
   for (const Export& symbol : library.exports)
     json["exports"].push_back(stored_export(symbol, labels));
   for (const TypeId id : library.declared) json["declared"].push_back({{"type", labels.of(id)}});
-  if (Json table = labels.table(); !table.empty()) json["types"] = std::move(table);
+  if (Json table = labels.table(); !table.items().empty()) json["types"] = std::move(table);
   put_gpu_side(json, library.gpu);
   return json;
 }
 
 bool is_list_of_rows(const Json& json) {
-  return json.is_array() && !json.empty() && json.front().is_object();
+  return !json.items().empty() && json.items()[0].is_object();
 }
 
 // Each object of a list gets a line, so that version control shows a change as one.
 void write_rows(std::string& out, const Json& json, size_t indent) {
-  const bool is_list = is_list_of_rows(json);
-  if (!is_list && !(json.is_object() && any_of(json, is_list_of_rows))) {
-    out += json.dump(-1, ' ', true, Json::error_handler_t::replace);
-    return;
+  const auto holds_rows = [](const Json::Member& member) { return is_list_of_rows(member.second); };
+  if (is_list_of_rows(json)) {
+    for (const Json& row : json.items()) {
+      out.append(&row == json.items().data() ? "[\n" : ",\n").append(indent + 1, ' ');
+      write_rows(out, row, indent + 1);
+    }
+    out.append("\n").append(indent, ' ').append("]");
+  } else if (any_of(json.members(), holds_rows)) {
+    const Json::Member* last = nullptr;
+    for (const Json::Member& member : json.members()) {
+      out += last == nullptr ? '{' : ',';
+      if (last != nullptr && holds_rows(*last)) out.append("\n").append(indent + 1, ' ');
+      out += json_line(member.first) + ":";
+      write_rows(out, member.second, indent);
+      last = &member;
+    }
+    out += '}';
+  } else {
+    out += json_line(json);
   }
-  out += is_list ? '[' : '{';
-  for (auto item = json.begin(); item != json.end(); ++item) {
-    if (item != json.begin()) out += ',';
-    const bool after_list = !is_list && item != json.begin() && is_list_of_rows(*std::prev(item));
-    if (is_list || after_list) out.append("\n").append(indent + 1, ' ');
-    if (!is_list) out += Json(item.key()).dump() + ":";
-    write_rows(out, *item, indent + (is_list ? 1 : 0));
-  }
-  if (is_list) out.append("\n").append(indent, ' ');
-  out += is_list ? ']' : '}';
 }
 
 }  // namespace

@@ -136,8 +136,8 @@ void add_diff_json(Json& json, const DiffResult& result) {
       json["changes"].push_back(change_json(change, library));
   }
   for (const AcceptedChange& entry : result.accepted) {
-    json["accepted"].push_back(change_json(entry.change, *entry.library));
-    json["accepted"].back()["reason"] = entry.acceptance->reason;
+    json["accepted"].push_back(change_json(entry.change, *entry.library))["reason"] =
+        entry.acceptance->reason;
   }
   for (const auto& [target, size] : total_code_sizes(result))
     json["sizes"].push_back({{"target", target}, {"old", size.first}, {"new", size.second}});

@@ -89,8 +89,8 @@ std::vector<Spec> spec_sheet(const Gpu& gpu, std::optional<double> price) {
 
 Cell spec_cell(const Spec& spec) {
   if (spec.value.is_null()) return {"-", Tone::faint};
-  const std::string text = spec.value.is_string() ? spec.value.get<std::string>()
-                                                  : fmt::format("{:g}", spec.value.get<double>());
+  const std::string text =
+      spec.value.is_string() ? spec.value.text() : fmt::format("{:g}", *spec.value.number());
   return spec.unverified ? text + "?" : text;
 }
 

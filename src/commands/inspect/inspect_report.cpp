@@ -165,7 +165,7 @@ Json fatbin_json(const Fatbin& fatbin, const std::vector<Target>& targets) {
   if (choice) json["error"] = static_cast<int>(choice->error);
   Json& images = json["images"] = Json::array();
   for (const Image& image : fatbin.images) {
-    Json& item = images.emplace_back();
+    Json& item = images.push_back(Json::object());
     item["kind"] = to_string(image.kind);
     item["arch"] = image.arch;
     item["size"] = image.size;

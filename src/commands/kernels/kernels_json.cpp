@@ -99,7 +99,7 @@ void add_fit(const KernelCase& subject, Json& json) {
   json["warps_per_sm"] = json_if(exact, fit.occupancy.warps);
   json["occupancy"] = json_if(exact, fit.occupancy.fraction);
   if (fitted && !exact) json["blocks_per_sm_at_most"] = fit.occupancy.blocks;
-  json["limiter"] = json["carve_out"] = json["best_block"] = json["next_step"] = nullptr;
+  for (const char* key : {"next_step", "best_block", "carve_out", "limiter"}) json[key] = nullptr;
   if (!subject.occupancy()) return;
 
   json["limiter"] = to_string(fit.occupancy.limiter);
@@ -114,8 +114,7 @@ void add_fit(const KernelCase& subject, Json& json) {
 Json case_json(const KernelCase& subject) {
   const KernelResources& kernel = *subject.kernel;
   const bool cubin = subject.image->is_cubin();
-  Json json = Json::object();
-  json.get_ref<Json::object_t&>().reserve(56);  // Growing would copy all that it holds.
+  Json json;
   json["path"] = subject.binary->path;
   json["gpu"] = json_if(subject.targeted, subject.gpu->name);
   json["name"] = kernel.name;
@@ -148,7 +147,7 @@ Json case_json(const KernelCase& subject) {
 }  // namespace
 
 void add_kernels_json(const KernelsResult& result, Json& json) {
-  Json::array_t rows(result.cases.size());
+  std::vector<Json> rows(result.cases.size());
   parallel_for(rows.size(), [&](size_t i) { rows[i] = case_json(result.cases[i]); });
   json["kernels"] = std::move(rows);
 }

@@ -92,7 +92,7 @@ std::string cdi_spec(const Pin& pin) {
     if (!library.path.empty())
       mounts.push_back({{"hostPath", library.real_path},
                         {"containerPath", join_path(folder, name)},
-                        {"options", {"ro", "nosuid", "nodev", "bind"}}});
+                        {"options", Json::array({"ro", "nosuid", "nodev", "bind"})}});
   // A spec can only replace the variable, so the folders that NVIDIA's images put in it follow.
   const Json env = Json::array(
       {fmt::format("LD_LIBRARY_PATH={}:/usr/local/nvidia/lib:/usr/local/nvidia/lib64", folder)});

@@ -1,85 +1,46 @@
 // CapFrameX saves one process as JSON: {"Info": {"ProcessName": ...}, "Runs": [{"CaptureData":
 // {"MsBetweenPresents": [...], "Dropped": [...], ...}}]}. It is read as a stream of events.
 
-#include <istream>
-
 #include "base/prose.h"
 #include "commands/summarize/frames.h"
 #include "text/cells.h"
-#include "text/json.h"
+#include "text/json_events.h"
 
 namespace cuvet::summary {
 namespace {
 
-class TextBuffer : public std::streambuf {
- public:
-  explicit TextBuffer(TextStream& text) : text_(text) {}
-
- private:
-  int_type underflow() override {
-    piece_ = text_.take();
-    setg(piece_.data(), piece_.data(), piece_.data() + piece_.size());
-    return piece_.empty() ? traits_type::eof() : traits_type::to_int_type(piece_[0]);
-  }
-
-  TextStream& text_;
-  std::string piece_;
-};
-
-class CapFrameXReader : public Json::json_sax_t {
+class CapFrameXReader : public JsonEvents {
  public:
   CapFrameXReader(Frames& frames, Flaws& flaws) : frames_(frames), flaws_(flaws) {}
 
-  bool start_object(size_t /*size*/) override { return enter(); }
-  bool end_object() override { return leave(); }
-  bool start_array(size_t /*size*/) override {
-    const bool of_frames = keys_.size() >= 2 && keys_[keys_.size() - 2] == "capturedata";
-    column_ = of_frames ? keys_.back() : "";
-    if (column_ == "msbetweenpresents") chain_ = {};
-    return enter();
+  void enter(Json empty) override {
+    if (empty.is_array()) {
+      const bool of_frames = keys_.size() >= 2 && keys_[keys_.size() - 2] == "capturedata";
+      column_ = of_frames ? keys_.back() : "";
+      if (column_ == "msbetweenpresents") chain_ = {};
+    }
+    keys_.emplace_back();
   }
-  bool end_array() override {
+
+  void leave() override {
     column_.clear();
-    return leave();
-  }
-  bool key(std::string& name) override {
-    keys_.back() = plain_name(name);
-    return true;
+    keys_.pop_back();
   }
 
-  bool null() override { return not_a_number("null"); }
-  bool boolean(bool value) override { return number(value ? 1 : 0); }
-  bool number_integer(int64_t value) override { return number(static_cast<double>(value)); }
-  bool number_unsigned(uint64_t value) override { return number(static_cast<double>(value)); }
-  bool number_float(double value, const std::string& /*text*/) override { return number(value); }
-  bool binary(Json::binary_t& /*value*/) override { return true; }
-  bool string(std::string& text) override {
-    if (keys_.size() == 2 && keys_[0] == "info" && keys_[1] == "processname")
-      frames_.process = text;
-    const auto value = column_.empty() ? std::nullopt : read_number(text, '.');
-    return value ? number(*value) : not_a_number(text);
-  }
+  void key(std::string name) override { keys_.back() = plain_name(name); }
 
-  bool parse_error(size_t at, const std::string& /*token*/,
-                   const Json::exception& /*why*/) override {
-    flaws_.stopped = fmt::format("its JSON is damaged or cut short at byte {}", with_commas(at));
-    return false;
+  void scalar(Json value) override {
+    if (value.is_string() && keys_.size() == 2 && keys_[0] == "info" && keys_[1] == "processname")
+      frames_.process = value.text();
+    if (column_.empty()) return;
+    if (const auto truth = value.truth()) return number(*truth ? 1 : 0);
+    if (const auto found = value.is_string() ? read_number(value.text(), '.') : value.number())
+      return number(*found);
+    not_a_number(value.is_null() ? "null" : value.text());
   }
 
  private:
-  bool enter() {
-    constexpr size_t deepest = 64;
-    if (keys_.size() == deepest) throw Error("its JSON is nested too deeply");
-    keys_.emplace_back();
-    return true;
-  }
-
-  bool leave() {
-    keys_.pop_back();
-    return true;
-  }
-
-  bool number(double value) {
+  void number(double value) {
     if (column_ == "msbetweenpresents") {
       if (value < 0 || value > 1e30) return not_a_number(fmt::to_string(value));
       if (value >= shortest_frame) frames_.add(chain_, {value});
@@ -88,13 +49,11 @@ class CapFrameXReader : public Json::json_sax_t {
     } else if (column_ == "gpuactive" && value > 0 && value < 1e30) {
       frames_.gpu_milliseconds = frames_.gpu_milliseconds.value_or(0) + value;
     }
-    return true;
   }
 
-  bool not_a_number(std::string_view text) {
+  void not_a_number(std::string_view text) {
     if (column_ == "msbetweenpresents")
       flaws_.add(0, fmt::format("'{}' is not a frame time", shortened(text, 40)));
-    return true;
   }
 
   Frames& frames_;
@@ -108,10 +67,9 @@ class CapFrameXReader : public Json::json_sax_t {
 
 std::vector<Frames> read_capframex(TextStream& text, Flaws& flaws) {
   std::vector<Frames> processes{{.column = "MsBetweenPresents"}};
-  TextBuffer buffer(text);
-  std::istream stream(&buffer);
   CapFrameXReader reader(processes[0], flaws);
-  Json::sax_parse(stream, &reader);
+  if (const auto at = read_json_events([&] { return text.take(); }, reader))
+    flaws.stopped = fmt::format("its JSON is damaged or cut short at byte {}", with_commas(*at));
   return settled(std::move(processes));
 }
 

@@ -77,7 +77,7 @@ void add_summary_json(const std::vector<Capture>& captures, Json& json) {
   Json entries = Json::array();
   for (const Capture& capture : captures) {
     const auto add = [&](const Json& figures) {
-      entries.emplace_back(Json{{"path", capture.path}, {"kind", capture.kind}}).update(figures);
+      entries.push_back({{"path", capture.path}, {"kind", capture.kind}}).update(figures);
     };
     if (const auto* processes = std::get_if<std::vector<Frames>>(&capture.content))
       for (const Frames& frames : *processes) add(frames_json(frames));

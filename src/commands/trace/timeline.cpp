@@ -37,7 +37,7 @@ class TimelineWriter {
     for (const journal::Span& span : spans) {
       const auto work = journal.get<journal::Work>(span.work);
       std::string& name = names[span.work];
-      if (name.empty()) name = quoted(shortened(kernel_label(journal.text(work.name)), 200));
+      if (name.empty()) name = json_line(shortened(kernel_label(journal.text(work.name)), 200));
       add_slice(name, fmt::format("GPU {} stream {}", work.device, span.stream), span.start,
                 span.end);
     }
@@ -47,7 +47,7 @@ class TimelineWriter {
     for (const auto& failure : journal.all<journal::Failure>())
       add_event(fmt::format(
           R"({{"ph":"i","s":"t","name":{},"pid":{},"tid":{},"ts":{:.3f}}})",
-          quoted(fmt::format("{} returned {}", journal.text(failure.site.call), failure.code)),
+          json_line(fmt::format("{} returned {}", journal.text(failure.site.call), failure.code)),
           pid_, track("first errors"), microseconds(failure.time)));
   }
 
@@ -59,10 +59,6 @@ class TimelineWriter {
   }
 
  private:
-  static std::string quoted(const std::string& text) {
-    return Json(text).dump(-1, ' ', true, Json::error_handler_t::replace);
-  }
-
   double microseconds(uint64_t time) const { return time > start_ ? (time - start_) / 1e3 : 0; }
 
   size_t track(const std::string& name) {
@@ -73,7 +69,7 @@ class TimelineWriter {
 
   void add_name(std::string_view of, size_t track, const std::string& name) {
     add_event(fmt::format(R"({{"ph":"M","name":"{}","pid":{},"tid":{},"args":{{"name":{}}}}})", of,
-                          pid_, track, quoted(name)));
+                          pid_, track, json_line(name)));
   }
 
   // Perfetto drops a slice that overlaps another on its track, as kernels of one stream can.

@@ -3,7 +3,6 @@
 #include "base/lists.h"
 #include "commands/trace/saved_trace.h"
 #include "text/key_lists.h"
-#include "text/stored_json.h"
 
 namespace cuvet {
 namespace {
@@ -23,7 +22,7 @@ struct Layout {
 
   // A codec that this release does not know is opaque.
   static void read(const Json& json, std::string_view, A<Codec> auto& codec) {
-    for (codec = Codec::none; codec != Codec::opaque && json != to_string(codec);)
+    for (codec = Codec::none; codec != Codec::opaque && json.text() != to_string(codec);)
       codec = static_cast<Codec>(static_cast<int>(codec) + 1);
   }
 
@@ -122,8 +121,7 @@ void check_ranges(const Trace& trace) {
 Trace parse(const File& file) {
   if (file.size() > largest_file) throw Error("it is larger than {} MiB", largest_file / mib);
   Buffer buffer;
-  const Json json = parse_stored_json(file.read_all(buffer).view());
-  require_saved_by(json, "trace", kind, version);
+  const Json json = key_lists::parse_saved(file.read_all(buffer).view(), "trace", kind, version);
   Trace trace;
   key_lists::decode<Layout>(json, "trace", trace);
   check_ranges(trace);
@@ -138,7 +136,7 @@ Json trace_json(const Trace& trace) { return key_lists::encode<trace_format::Lay
 std::string trace_text(const Trace& trace) {
   Json file{{"kind", trace_format::kind}, {"version", trace_format::version}};
   file.update(trace_json(trace));
-  return file.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n";
+  return json_line(file) + "\n";
 }
 
 Trace read_trace(const std::string& path) {

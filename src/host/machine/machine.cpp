@@ -5,10 +5,10 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "base/encoding.h"
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "text/decoder.h"
 
 namespace cuvet::host {
 

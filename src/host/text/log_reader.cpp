@@ -2,13 +2,12 @@
 
 #include <re2/re2.h>
 
-#include "base/encoding.h"
 #include "base/lists.h"
 #include "base/text.h"
 #include "host/text/messages.h"
 #include "host/text/smi_table.h"
-#include "text/byte_stream.h"
 #include "text/clean.h"
+#include "text/text_stream.h"
 
 namespace cuvet::host {
 namespace {
@@ -243,22 +242,10 @@ void require_text(std::string_view head) {
 }  // namespace
 
 std::string read_log(const Descriptor& source, const std::string& name, Timeline& timeline) {
-  ByteStream stream(source);
+  summary::TextStream stream(source);
+  require_text(stream.peek());
   LogReader reader(name, timeline);
-  std::string chunk(chunk_size, '\0');
-  const auto next = [&] {
-    return std::string_view(chunk.data(), stream.read(chunk.data(), chunk_size));
-  };
-
-  std::string_view bytes = next();
-  require_text(bytes);
-  const std::string mark(utf16_mark(bytes));
-  for (consume(bytes, "\xef\xbb\xbf"); !bytes.empty(); bytes = next()) {
-    if (mark.empty())
-      reader.feed(bytes);
-    else
-      reader.feed(decode_text(mark + std::string(bytes)));
-  }
+  for (auto piece = stream.take(); !piece.empty(); piece = stream.take()) reader.feed(piece);
   reader.finish();
   return stream.damage();
 }

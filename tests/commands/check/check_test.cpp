@@ -137,13 +137,19 @@ TEST_F(Check, ReadsALinkedFileOnceAndSurvivesLoopsAndFifos) {
   EXPECT_EQ(cuvet("check lib/pipe --gpu h100").exit_code, 2);
 }
 
-TEST_F(Check, TakesPtxHoweverItWasSaved) {
+TEST_F(Check, ReadsPtxAsTheDriverDoes) {
   must("cp " + fixture("scale.ptx") +
        " plain; sed 's/$/\\r/' plain >crlf; iconv -t UTF-16 crlf >wide\n"
        "printf '\\xef\\xbb\\xbf' | cat - plain >marked; tr '\\n' '\\r' <plain >cr");
-  for (const std::string name : {"plain", "crlf", "wide", "marked", "cr"})
+  for (const std::string name : {"plain", "crlf"})
     EXPECT_THAT(report("check --gpu t4,h100 " + name).verdicts(), ElementsAre("fails", "jit"))
         << name;
+  for (const std::string name : {"wide", "marked", "cr"}) {
+    const Reported run = report("check --gpu h100 " + name);
+    EXPECT_NE(run.exit_code, 0) << name;
+    EXPECT_THAT(run.verdicts(), testing::Not(testing::Contains("jit"))) << name;
+    EXPECT_THAT(run.message("damaged-file"), HasSubstr("the driver refuses PTX")) << name;
+  }
 }
 
 TEST_F(Check, VerifyReportsWhereTheDriverDiffers) {

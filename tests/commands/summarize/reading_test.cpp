@@ -18,9 +18,9 @@ TEST_F(Summarize, ReadsFilesAsPeopleSaveThem) {
   const auto expected = figures_of(text);
   write("clean", text);
   for (const std::string change :
-       {"iconv -t UTF-16", "sed 's/$/\\r/' | iconv -t UTF-16BE", "tr '\\n' '\\r'", "sed 's/$/\\r/'",
-        "gzip", "zstd", "tr ,. ';,'", "tr , '\\t'", "sed 's/[^,]*/\"&\"/g'",
-        "sed 's/,/ , /g; s/$/,/'", "head -c -1",
+       {"iconv -t UTF-16", R"(sed '1s/^/\xef\xbb\xbf/; s/$/\r/' | iconv -f UTF-8 -t UTF-16BE)",
+        "tr '\\n' '\\r'", "sed 's/$/\\r/'", "gzip", "zstd", "tr ,. ';,'", "tr , '\\t'",
+        "sed 's/[^,]*/\"&\"/g'", "sed 's/,/ , /g; s/$/,/'", "head -c -1",
         "sed '1s/.*/Run 1\\n\\napplication,Process ID,ms between presents/'",
         R"(sed '1s/^/\xef\xbb\xbfsep=,\n/')", "sed '1a ,,ms' | sed '$a Total,,99999\\n,,'",
         "sed '1h; 4000G'"})

@@ -1,0 +1,86 @@
+#include <cmath>
+
+#include "base/encoding.h"
+#include "text/json.h"
+
+namespace cuvet {
+namespace {
+
+void write_escaped(std::string& out, uint32_t code) {
+  constexpr std::string_view plain = "\"\\\b\f\n\r\t";
+  constexpr std::string_view escaped = "\"\\bfnrt";
+  if (const size_t at = code < 0x80 ? plain.find(static_cast<char>(code)) : plain.npos;
+      at != plain.npos)
+    out.append({'\\', escaped[at]});
+  else if (code > 0xffff)
+    out += fmt::format("\\u{:04x}\\u{:04x}", 0xd7c0 + (code >> 10), 0xdc00 + (code & 0x3ff));
+  else
+    out += fmt::format("\\u{:04x}", code);
+}
+
+void write_string(std::string& out, std::string_view text) {
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  out += '"';
+  for (;;) {
+    size_t plain = 0;
+    while (plain < text.size() && is_plain(text[plain])) ++plain;
+    out += text.substr(0, plain);
+    if (plain == text.size()) break;
+    const auto [code, length] = first_code_point(text.substr(plain));
+    write_escaped(out, length > 0 ? code : 0xfffd);
+    text.remove_prefix(plain + std::max<size_t>(length, 1));
+  }
+  out += '"';
+}
+
+std::string scalar_text(const Json& json) {
+  if (const auto number = json.unsigned_number()) return fmt::to_string(*number);
+  if (const auto number = json.signed_number()) return fmt::to_string(*number);
+  if (const auto truth = json.truth()) return *truth ? "true" : "false";
+  if (!std::isfinite(json.number().value_or(NAN))) return "null";
+  const std::string text = fmt::to_string(*json.number());
+  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
+}
+
+// Without a depth, it all goes on one line.
+void write_json(std::string& out, const Json& json, std::optional<size_t> depth) {
+  if (json.is_string()) return write_string(out, json.text());
+  if (!json.is_array() && !json.is_object()) return void(out += scalar_text(json));
+
+  const auto inner = depth ? std::optional(*depth + 1) : std::nullopt;
+  bool empty = true;
+  const auto start_item = [&] {
+    if (!std::exchange(empty, false)) out += ',';
+    if (inner) (out += '\n').append(2 * *inner, ' ');
+  };
+  out += json.is_array() ? '[' : '{';
+  for (const Json& item : json.items()) {
+    start_item();
+    write_json(out, item, inner);
+  }
+  for (const auto& [key, value] : json.members()) {
+    start_item();
+    write_string(out, key);
+    out += depth ? ": " : ":";
+    write_json(out, value, inner);
+  }
+  if (depth && !empty) (out += '\n').append(2 * *depth, ' ');
+  out += json.is_array() ? ']' : '}';
+}
+
+}  // namespace
+
+std::string json_text(const Json& json) {
+  std::string text;
+  write_json(text, json, 0);
+  text += '\n';
+  return text;
+}
+
+std::string json_line(const Json& json) {
+  std::string text;
+  write_json(text, json, std::nullopt);
+  return text;
+}
+
+}  // namespace cuvet
