@@ -23,6 +23,9 @@ cuvet_sanitize_without_optimising(cuvet_tests)
 target_include_directories(cuvet_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(cuvet_tests PRIVATE CUVET_SOURCE="${PROJECT_SOURCE_DIR}"
                            CUVET_BUILD="${PROJECT_BINARY_DIR}" CUVET_CUDA_ROOT="${CUVET_CUDA_ROOT}")
+if(NOT CUVET_TEST_FOLDERS)
+  target_compile_definitions(cuvet_tests PRIVATE CUVET_EVERY_TEST_FOLDER)
+endif()
 target_precompile_headers(cuvet_tests PRIVATE ${CUVET_COMMON_HEADERS} <gmock/gmock.h>
                           <nlohmann/json.hpp>)
 target_link_libraries(cuvet_tests PRIVATE cuvet_commands_explain GTest::gmock rapidcheck)

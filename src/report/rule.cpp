@@ -28,13 +28,14 @@ std::string rule_reference(Rulebook rules) {
   std::string page =
       "# Rules\n\n"
       "Generated from the rule table: `cuvet explain --reference > docs/rules.md`.\n"
-      "The severity shown is the usual one; the text says where it differs.\n";
+      "The severity shown is the usual one; the text says where it differs.\n"
+      "Each example is an extract of a finding.\n";
   for (const RuleFamily& family : rules) {
     page += fmt::format("\n## {}\n", family.title);
     for (const Rule* rule : family.rules)
-      page +=
-          fmt::format("\n### {}\n\n**{}**: {}\n\n{}\n\nFix: {}\n", rule->id,
-                      to_string(rule->severity), rule->summary, rule->explanation, rule->remedy);
+      page += fmt::format("\n### {}\n\n**{}**: {}\n\n```\n{}\n```\n\n{}\n\nFix: {}\n", rule->id,
+                          to_string(rule->severity), rule->summary, rule->example,
+                          rule->explanation, rule->remedy);
   }
   return page;
 }

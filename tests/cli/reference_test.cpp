@@ -1,5 +1,9 @@
 // `gpus` and `explain`.
 
+#include <set>
+
+#include "base/text.h"
+#include "commands/registry/registry.h"
 #include "support/sandbox.h"
 
 namespace cuvet::test {
@@ -50,8 +54,24 @@ TEST_F(Reference, AnOverlaysImpossibleNumbersAreRefused) {
 
 TEST_F(Reference, ExplainsRulesAndErrorNumbers) {
   EXPECT_THAT(cuvet("explain ptx-too-new").out, HasSubstr("does not fall back"));
+  EXPECT_THAT(cuvet("explain ptx-too-new").out, HasSubstr("driver 535 cannot compile"));
+  EXPECT_EQ(report("explain gpu-lost").json["rules"][0]["example"],
+            "1 GPU architecture lost support.\n  sm_70: runs to fails");
   EXPECT_THAT(cuvet("explain 209").out, HasSubstr("no kernel image is available"));
   EXPECT_THAT(cuvet("explain no-kernel-imag").err, HasSubstr("did you mean 'no-kernel-image'"));
+}
+
+TEST_F(Reference, EveryRuleIsRegisteredOnceAndHasAnExample) {
+  const std::string defined = must(R"(grep -rhzoP 'constexpr Rule \w+\{\s*"\K[^"]+' )" CUVET_SOURCE
+                                   R"(/src | tr '\0' ' ')");
+  std::vector<std::string_view> registered;
+  for (const RuleFamily& family : all_rules())
+    for (const Rule* rule : family.rules) {
+      registered.push_back(rule->id);
+      EXPECT_NE(rule->example, "") << rule->id;
+    }
+  EXPECT_THAT(registered, testing::UnorderedElementsAreArray(split(defined, " ")));
+  EXPECT_EQ(std::set(registered.begin(), registered.end()).size(), registered.size());
 }
 
 TEST_F(Reference, TheRulePageIsCurrent) {

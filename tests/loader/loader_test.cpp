@@ -356,6 +356,8 @@ TEST_F(Loader, ACompatLibraryHelpsOnlyTheRightDriverAndGpu) {
     return check("app --gpu " + target).faults();
   };
   EXPECT_THAT(faults("h100 --driver 535,580"), IsEmpty());
+  EXPECT_THAT(check("app --gpu h100 --driver 535").message("forward-compatibility"),
+              HasSubstr("brings CUDA 13.0"));
   EXPECT_THAT(faults("h100 --driver 595"), ElementsAre("error[compat-lib-stale]"));
   EXPECT_THAT(faults("h100 --driver 550"), Contains("error[compat-lib-stale]"));
   EXPECT_THAT(faults("rtx4090 --driver 570"), Contains("error[compat-lib-unsupported-gpu]"));

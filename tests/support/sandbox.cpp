@@ -13,6 +13,7 @@
 #include "base/output.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "support/reported_rules.h"
 
 namespace cuvet::test {
 namespace {
@@ -80,8 +81,11 @@ Ran Sandbox::shell(const std::string& command) const {
       shell_quote(path("")), shell_quote(CUVET_BUILD), shell_quote(CUVET_CUDA_ROOT "/bin"),
       shell_quote(command));
   const int status = std::system(line.c_str());
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read("../out"),
+  Ran run{WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read("../out"),
           read("../err")};
+  // `explain` prints a rule as a finding would. `watch --` reports on standard error.
+  if (!contains(command, "cuvet explain")) count_rules_in(run.out + run.err);
+  return run;
 }
 
 std::string Sandbox::must(const std::string& command) const {

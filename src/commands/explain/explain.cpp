@@ -13,11 +13,9 @@ namespace {
 void add_rules_json(Report& report, const std::vector<const Rule*>& rules) {
   report.add_json = [rules](Json& json) {
     json["rules"] = map_to(rules, [](const Rule* rule) {
-      return Json{{"id", rule->id},
-                  {"severity", to_string(rule->severity)},
-                  {"summary", rule->summary},
-                  {"explanation", rule->explanation},
-                  {"fix", rule->remedy}};
+      return Json{{"id", rule->id},           {"severity", to_string(rule->severity)},
+                  {"summary", rule->summary}, {"explanation", rule->explanation},
+                  {"fix", rule->remedy},      {"example", rule->example}};
     });
   };
 }
@@ -42,6 +40,9 @@ Report explain_rule(const Rule& rule) {
   Report report{"explain",
                 {Paragraph{fmt::format("{}[{}]", to_string(rule.severity), rule.id),
                            std::string(rule.summary)},
+                 Paragraph{"Example", "",
+                           map_to(split(rule.example, "\n"),
+                                  [](std::string_view line) { return std::string(line); })},
                  Paragraph{"Why", std::string(rule.explanation)},
                  Paragraph{"Fix", std::string(rule.remedy)}}};
   add_rules_json(report, {&rule});

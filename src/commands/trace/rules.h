@@ -3,67 +3,73 @@
 
 #include "report/rule.h"
 
+// clang-format off
 namespace cuvet::rule {
 
-inline constexpr Rule call_failed{
-    "call-failed", Severity::error, "A CUDA call failed.",
+inline constexpr Rule call_failed{"call-failed", Severity::error,
+    "A CUDA call failed.",
     "It is reported even if the program ignored it. A failure that another rule explains has that "
-    "rule's id. Answers such as \"not ready\", and the questions that programs ask by trying, are "
-    "left out.",
-    "`cuvet explain NUMBER` describes the error."};
+    "rule's id. Answers such as \"not ready\", and calls that only probe, are left out.",
+    "`cuvet explain NUMBER` describes the error.",
+    "cudaSetDevice failed with error 101, \"invalid device ordinal\"."};
 
-inline constexpr Rule out_of_memory{
-    "out-of-memory", Severity::error, "An allocation on the GPU, or of pinned memory, failed.",
+inline constexpr Rule out_of_memory{"out-of-memory", Severity::error,
+    "An allocation on the GPU, or of pinned memory, failed.",
     "It is a warning if the command still succeeded, and a note if a framework or one of NVIDIA's "
     "libraries asked: they free their caches and try again.",
-    "Allocate less, or stop the other processes on that GPU."};
+    "Allocate less, or stop the other processes on that GPU.",
+    "cudaMalloc failed with error 2, \"out of memory\": it asked for 4.4 TB."};
 
-inline constexpr Rule cuda_after_fork{
-    "cuda-after-fork", Severity::error, "A process used CUDA after its parent had.",
+inline constexpr Rule cuda_after_fork{"cuda-after-fork", Severity::error,
+    "A process used CUDA after its parent had.",
     "The driver's state does not survive `fork`, so the child's calls fail with error 3.",
-    "Fork before the first CUDA call, or have the child `exec`. In Python, use the `spawn` start "
-    "method."};
+    "Fork before the first CUDA call, or have the child `exec`. In Python, use `spawn`.",
+    "cudaMemset failed with error 3, \"initialization error\": the process was forked..."};
 
-inline constexpr Rule use_after_destroy{
-    "use-after-destroy", Severity::error, "A handle was used after it had been destroyed.",
+inline constexpr Rule use_after_destroy{"use-after-destroy", Severity::error,
+    "A handle was used after it had been destroyed.",
     "It was a stream, event, graph, module or kernel, or memory that was freed twice. The driver "
-    "does not check: the call may fail, crash, or seem to work until the handle's memory is used "
-    "again.",
-    "Destroy it after its last use."};
+    "does not check: the call may fail, crash, or seem to work until its memory is reused.",
+    "Destroy it after its last use.",
+    "cudaEventRecord was given an event that had been destroyed."};
 
-inline constexpr Rule launch_after_dlclose{
-    "launch-after-dlclose", Severity::error, "A kernel was launched after its library was closed.",
+inline constexpr Rule launch_after_dlclose{"launch-after-dlclose", Severity::error,
+    "A kernel was launched after its library was closed.",
     "`dlclose` unloads a library's GPU code, and pointers to its kernels then lead nowhere.",
-    "Keep the library open, or open it with `RTLD_NODELETE`."};
+    "Keep the library open, or open it with `RTLD_NODELETE`.",
+    "The process crashed in its code, after dlclose had unloaded libplugin.so."};
 
-inline constexpr Rule leak_at_exit{
-    "leak-at-exit", Severity::note, "Memory, streams, events or graphs were never released.",
+inline constexpr Rule leak_at_exit{"leak-at-exit", Severity::note,
+    "Memory, streams, events or graphs were never released.",
     "The driver takes them back at exit, so they matter only if they pile up while a program runs. "
     "What frameworks and NVIDIA's libraries keep in their caches is left out.",
-    "Release each where its work ends."};
+    "Release each where its work ends.",
+    "It exited without releasing 3 allocations (3.0 MB) and 3 streams."};
 
-inline constexpr Rule jit_not_cached{
-    "jit-not-cached", Severity::warning, "The driver compiled PTX and could not keep the result.",
+inline constexpr Rule jit_not_cached{"jit-not-cached", Severity::warning,
+    "The driver compiled PTX and could not keep the result.",
     "The cache is switched off, cannot be written or is too small, so every run compiles again. It "
     "is a note if that took under a second.",
     "Unset `CUDA_CACHE_DISABLE`, point `CUDA_CACHE_PATH` at a folder that lasts, and raise "
-    "`CUDA_CACHE_MAXSIZE`."};
+    "`CUDA_CACHE_MAXSIZE`.",
+    "The driver compiled PTX and stored nothing in its cache, so each run compiles it again."};
 
-inline constexpr Rule unexpected_library{
-    "unexpected-library", Severity::note, "A CUDA library came from another file than predicted.",
+inline constexpr Rule unexpected_library{"unexpected-library", Severity::note,
+    "A CUDA library came from another file than predicted.",
     "The program opened its own choice first, or changed its search path. `cuvet check` judges the "
     "predicted file, and so may be wrong about this program.",
-    "Remove the copy that is not wanted, or fix the choice with `cuvet pin`."};
+    "Remove the copy that is not wanted, or fix the choice with `cuvet pin`.",
+    "It was mapped as libcublas.so.12, where ld.so.cache leads to /usr/lib/libcublas.so.12."};
 
-inline constexpr Rule trace_incomplete{
-    "trace-incomplete", Severity::warning, "A part of the run was not recorded.",
+inline constexpr Rule trace_incomplete{"trace-incomplete", Severity::warning,
+    "A part of the run was not recorded.",
     "No process started CUDA, CUPTI was missing or in use by a profiler, or the disk was full. "
-    "What "
-    "the report leaves out is then unknown.",
-    "The finding gives the cause. `--cupti FILE` names a CUPTI library."};
+    "What the report leaves out is unknown.",
+    "The finding gives the cause. `--cupti FILE` names a CUPTI library.",
+    "Nothing was recorded. No process reached a GPU..."};
 
 inline constexpr const Rule* trace_rules[] = {
-    &call_failed,  &out_of_memory,  &cuda_after_fork,    &use_after_destroy, &launch_after_dlclose,
+    &call_failed, &out_of_memory, &cuda_after_fork, &use_after_destroy, &launch_after_dlclose,
     &leak_at_exit, &jit_not_cached, &unexpected_library, &trace_incomplete};
 
 }  // namespace cuvet::rule

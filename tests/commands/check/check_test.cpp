@@ -24,6 +24,41 @@ TEST_F(Check, ExplainsPtxNewerThanTheDriver) {
   expect_golden(run.out, "check/ptx_too_new.txt");
 }
 
+TEST_F(Check, ExplainsAnImageThatTheDriverCannotRead) {
+  write("new.so", forge_library({"90@130"}));
+  write("packed.so", forge_library({"90@120/zstd"}));
+  const Reported newer = report("check new.so --gpu h100 --driver 570,580");
+  EXPECT_THAT(newer.verdicts(), ElementsAre("fails", "runs"));
+  EXPECT_THAT(newer.message("image-too-new"), HasSubstr("comes from CUDA 13"));
+  const Reported packed = report("check packed.so --gpu h100 --driver 535,550");
+  EXPECT_THAT(packed.verdicts(), ElementsAre("fails", "runs"));
+  EXPECT_THAT(packed.fix("image-too-new"), HasSubstr("driver 550"));
+}
+
+TEST_F(Check, LinkTimeCodeAloneIsUnknown) {
+  write("lto.so", forge_library({"lto90"}));
+  const Reported run = report("check lto.so --gpu a100,h100 --driver 580");
+  EXPECT_THAT(run.verdicts(), ElementsAre("fails", "unknown"));
+  EXPECT_THAT(run.faults(), Contains("warning[unknown-image]"));
+}
+
+TEST_F(Check, TheReadmeShowsWhatItsExamplePrints) {
+  const auto words = [](const std::string& text) {
+    return std::regex_replace(text, std::regex(R"(\s+)"), " ");
+  };
+  const std::string readme = read_file(CUVET_SOURCE "/README.md");
+  const auto between = [&](const std::string& start, const std::string& end) {
+    const size_t from = readme.find(start) + start.size();
+    return readme.substr(from, readme.find(end, from) - from);
+  };
+  const std::string shown = between("\n\n```\n", "...\n```");
+  ASSERT_THAT(shown, HasSubstr("fix: "));
+  must("ln -s " CUVET_BUILD " build");
+  const Ran run = cuvet("check " + between("\ncuvet check ", "\n"));
+  EXPECT_EQ(run.exit_code, 1);
+  EXPECT_THAT(words(run.out), testing::StartsWith(words(shown)));
+}
+
 TEST_F(Check, WithoutATargetShowsWhatIsSupported) {
   if (shell("nvidia-smi -L").exit_code == 0) GTEST_SKIP() << "this machine has a GPU";
   write("lib.so", forge_library({"70 80 ptx80@8.7"}));

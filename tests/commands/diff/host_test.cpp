@@ -2,6 +2,7 @@
 #include "commands/diff/names.h"
 #include "commands/diff/releases.h"
 #include "package/library_name.h"
+#include "support/forge.h"
 
 namespace cuvet::test {
 namespace {
@@ -48,6 +49,27 @@ TEST_F(Diff, SaysWhatItCouldNotCompare) {
   }
   build_broken("gcc -g -gsplit-dwarf");
   EXPECT_THAT(compare().message("not-compared"), HasSubstr(".dwo"));
+}
+
+TEST_F(Diff, HarmlessChangesToTypesAreNotes) {
+  build(
+      "enum Mode { off, on [[|, automatic]] }; struct Handle; int set(struct Handle*, enum Mode);",
+      "struct Handle { int mode; [[|int more;]] };"
+      "int set(struct Handle* h, enum Mode m) { return h->mode = m; }");
+  const Reported run = compare();
+  EXPECT_THAT(run.faults(), IsEmpty());
+  EXPECT_THAT(run.message("type-extended"), HasSubstr("automatic"));
+  EXPECT_THAT(run.message("opaque-type-changed"), HasSubstr("Handle: 4 to 8 bytes"));
+}
+
+TEST_F(Diff, ANewFileIsANoteAndAnotherProcessorIsAnError) {
+  build("", "int f(void) { return 1; }", "gcc");
+  write("new/libextra.so", forge_elf({}));
+  EXPECT_EQ(report("diff old new").finding("library-added")["severity"], "note");
+  write("new/libapi.so",
+        patched(read("old/libapi.so"), offsetof(Elf64_Ehdr, e_machine), uint16_t{EM_AARCH64}));
+  EXPECT_THAT(compare().faults(), ElementsAre("error[machine-changed]"));
+  EXPECT_THAT(compare().message("machine-changed"), HasSubstr("x86-64: now aarch64"));
 }
 
 TEST_F(Diff, TakesTypesFromHeaders) {

@@ -119,6 +119,7 @@ TEST_F(DoctorHosts, EachFaultIsNamedAlone) {
 TEST_F(DoctorHosts, NoGpuIsItsOwnAnswer) {
   const Reported run = examine("bare; rm sys/bus/pci/devices/*");
   EXPECT_EQ(run.json["verdict"], "no-gpu");
+  EXPECT_THAT(run.findings(), ElementsAre("note[no-nvidia-gpu]"));
   EXPECT_EQ(run.exit_code, 0);
   EXPECT_THAT(examine("bare; rm -r sys").json["unread"][0].get<std::string>(),
               HasSubstr("not copied"));

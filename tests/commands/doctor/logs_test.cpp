@@ -9,6 +9,7 @@
 #include "host/text/messages.h"
 #include "platform/host_tables.h"
 #include "support/property.h"
+#include "support/reported_rules.h"
 #include "support/sandbox.h"
 
 namespace cuvet::test {
@@ -41,9 +42,11 @@ std::string answer_to(const std::string& text) {
   host::read_log_text(text, "log", timeline);
   const host::Diagnosis diagnosis = host::diagnose(std::move(timeline).finish(), catalog());
   std::string answer(to_string(diagnosis.health));
-  for (const Finding& finding : diagnosis.findings)
+  for (const Finding& finding : diagnosis.findings) {
+    count_rule(*finding.rule);
     if (finding.severity != Severity::note)
       answer += fmt::format(" {}[{}]", to_string(finding.severity), finding.rule->id);
+  }
   return answer;
 }
 
@@ -93,6 +96,13 @@ TEST_F(DoctorLogs, EachLogGivesItsCause) {
     const std::string text = joined(one.lines, "\n");
     EXPECT_EQ(answer_to(text), one.expected) << text;
   }
+}
+
+TEST_F(DoctorLogs, AnIgnoredModuleOptionIsANote) {
+  write("log", "[    4.100000] nvidia: unknown parameter 'NVreg_EnableMsi' ignored\n");
+  const Reported run = report("doctor log");
+  EXPECT_THAT(run.findings(), ElementsAre("note[unknown-module-option]"));
+  EXPECT_THAT(run.message("unknown-module-option"), HasSubstr("no option NVreg_EnableMsi"));
 }
 
 TEST_F(DoctorLogs, NoWrappingChangesTheAnswer) {

@@ -113,6 +113,7 @@ TEST_F(Models, ReadsPluginNamesAndVersionsFromCode) {
   EXPECT_EQ(status_of(onnx_node("EfficientNMS_TRT")), "unconfirmed");
   EXPECT_EQ(status_of(onnx_node("FusedConv", "com.microsoft")), "built-in");
   EXPECT_EQ(status_of(onnx_node("Warp3d"), ""), "unconfirmed");
+  EXPECT_THAT(report("check custom.onnx").message("plugin-unconfirmed"), HasSubstr("Warp3d"));
   EXPECT_EQ(status_of(onnx_node("GeluPlugin"), ". --gpu h100"), "found");
   EXPECT_EQ(status_of(onnx_node("Warp3d"), ". --gpu h100"), "missing");
   EXPECT_THAT(report("check custom.onnx . --gpu h100").faults(),

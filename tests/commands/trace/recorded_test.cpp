@@ -4,6 +4,7 @@
 #include "commands/trace/trace.h"
 #include "report/printers.h"
 #include "support/property.h"
+#include "support/reported_rules.h"
 #include "support/sandbox.h"
 
 namespace cuvet::test {
@@ -15,8 +16,10 @@ Trace recorded(const std::string& name) { return read_trace(recordings + "v1/" +
 
 Strings labels_of(const Trace& trace) {
   Strings labels;
-  for (const Finding& finding : trace_report(trace, catalog(), false).findings)
+  for (const Finding& finding : trace_report(trace, catalog(), false).findings) {
+    count_rule(*finding.rule);
     labels.push_back(fmt::format("{}[{}]", to_string(finding.severity), finding.rule->id));
+  }
   return labels;
 }
 
