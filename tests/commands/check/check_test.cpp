@@ -35,9 +35,8 @@ TEST_F(Check, ExplainsAnImageThatTheDriverCannotRead) {
   EXPECT_THAT(packed.fix("image-too-new"), HasSubstr("driver 550"));
 }
 
-TEST_F(Check, LinkTimeCodeAloneIsUnknown) {
-  write("lto.so", forge_library({"lto90"}));
-  const Reported run = report("check lto.so --gpu a100,h100 --driver 580");
+TEST_F(Check, AnObjectOfLinkTimeCodeIsUnknown) {
+  const Reported run = report("check " + fixture("scale.lto.o") + " --gpu a100,h100 --driver 580");
   EXPECT_THAT(run.verdicts(), ElementsAre("fails", "unknown"));
   EXPECT_THAT(run.faults(), Contains("warning[unknown-image]"));
 }
