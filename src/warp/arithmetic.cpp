@@ -188,8 +188,8 @@ unsigned result_bits(const Opcode& opcode) {
 
 }  // namespace
 
-Value window_of(PtxSpace space) {
-  return Value::unknown(uint64_t(space), space == PtxSpace::shared ? origin::shared : origin::local,
+Value window_of(Space space) {
+  return Value::unknown(uint64_t(space), space == Space::shared ? origin::shared : origin::local,
                         24);
 }
 

@@ -7,7 +7,7 @@
 namespace cuvet::warp {
 
 // The generic address at which a space starts.
-Value window_of(PtxSpace space);
+Value window_of(Space space);
 
 // One lane's result, for the codes up to Code::compare. Operands that are missing read as 0.
 using Operands = std::array<Value, 4>;

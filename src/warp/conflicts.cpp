@@ -21,14 +21,14 @@ struct Patterns {
 
 class PatternCollector : public Observer {
  public:
-  explicit PatternCollector(const std::vector<SharedArray>& arrays) : arrays_(arrays) {}
+  explicit PatternCollector(const std::vector<SharedRegion>& arrays) : arrays_(arrays) {}
 
   void on_branch(const SeenBranch&) override {}
 
   void on_access(const SeenAccess& seen) override {
-    if (seen.space != PtxSpace::shared || !shared_cost(seen.access).decided) return;
+    if (seen.space != Space::shared || !shared_cost(seen.access).decided) return;
     WarpAccess access = seen.access;
-    const SharedArray* array = array_at(access.offsets[access.lanes.first()]);
+    const SharedRegion* array = array_at(access.offsets[access.lanes.first()]);
     if (array == nullptr) return;
     uint64_t key = mix(seen.site, access.lanes.bits());
     for (const unsigned lane : access.lanes) {
@@ -50,17 +50,17 @@ class PatternCollector : public Observer {
 
   bool overflowed() const { return keys_.size() >= most_patterns; }
 
-  std::map<const SharedArray*, std::map<uint32_t, Patterns>> by_array;
+  std::map<const SharedRegion*, std::map<uint32_t, Patterns>> by_array;
 
  private:
-  const SharedArray* array_at(uint64_t address) const {
+  const SharedRegion* array_at(uint64_t address) const {
     const auto after = std::upper_bound(
         arrays_.begin(), arrays_.end(), address,
-        [](uint64_t at, const SharedArray& array) { return at < shared_start + array.offset; });
+        [](uint64_t at, const SharedRegion& array) { return at < shared_start + array.offset; });
     return after == arrays_.begin() ? nullptr : &*(after - 1);
   }
 
-  const std::vector<SharedArray>& arrays_;
+  const std::vector<SharedRegion>& arrays_;
   std::unordered_set<uint64_t> keys_;
 };
 
@@ -71,7 +71,7 @@ struct Stretch {
   std::vector<std::pair<uint32_t, Patterns*>> sites;
 };
 
-std::vector<Stretch> stretches_of(const SharedArray& array, std::map<uint32_t, Patterns>& sites) {
+std::vector<Stretch> stretches_of(const SharedRegion& array, std::map<uint32_t, Patterns>& sites) {
   std::vector<std::pair<uint32_t, Patterns*>> sorted;
   sorted.reserve(sites.size());
   for (auto& [site, patterns] : sites) sorted.emplace_back(site, &patterns);
@@ -81,7 +81,7 @@ std::vector<Stretch> stretches_of(const SharedArray& array, std::map<uint32_t, P
     // Starting at a whole row of banks leaves every bank as it is.
     const uint64_t start = entry.second->low & ~uint64_t{bank_count * bank_bytes - 1};
     if (stretches.empty()) stretches.emplace_back();
-    if (array.is_dynamic() && start >= stretches.back().end) stretches.push_back({start});
+    if (array.is_dynamic && start >= stretches.back().end) stretches.push_back({start});
     stretches.back().end = std::max(stretches.back().end, entry.second->high);
     stretches.back().sites.push_back(entry);
   }
@@ -122,25 +122,23 @@ void explain_stretch(const Stretch& stretch, ConflictedArray array, bool complet
 
 }  // namespace
 
-void explain_conflicts(const PtxKernel& kernel, const std::vector<uint32_t>& sites,
+void explain_conflicts(const Program& program, const std::vector<uint32_t>& sites,
                        KernelProfile& profile, const std::function<void(Observer&)>& run) {
   std::map<uint32_t, AccessProfile*> conflicted;
   for (size_t i = 0; i < sites.size(); ++i) {
     AccessProfile& access = profile.accesses[i];
-    if (access.space == PtxSpace::shared && access.is_decided() &&
-        access.actual > access.unavoidable)
+    if (access.space == Space::shared && access.is_decided() && access.actual > access.unavoidable)
       conflicted[sites[i]] = &access;
   }
   if (conflicted.empty()) return;
 
-  PatternCollector collector(kernel.shared_arrays());
+  PatternCollector collector(program.shared_arrays);
   run(collector);
   for (auto& [array, patterns] : collector.by_array)
     for (const Stretch& stretch : stretches_of(*array, patterns))
-      explain_stretch(stretch,
-                      {.name = array_name(array->variable->name),
-                       .unchecked = profile.undecided(PtxSpace::shared)},
-                      !collector.overflowed(), conflicted);
+      explain_stretch(
+          stretch, {.name = array_name(array->name), .unchecked = profile.undecided(Space::shared)},
+          !collector.overflowed(), conflicted);
 }
 
 }  // namespace cuvet::warp

@@ -275,8 +275,8 @@ void Executor::load(const Op& op, LaneSet lanes, Lanes& out) {
   const Opcode& opcode = op.opcode;
   const Lanes& address = source(op, 0);
   const bool is_private =
-      opcode.space == PtxSpace::local ||
-      (opcode.space == PtxSpace::generic && (address[lanes.first()].origin & origin::local) != 0);
+      opcode.space == Space::local ||
+      (opcode.space == Space::generic && (address[lanes.first()].origin & origin::local) != 0);
   if (opcode.kind != AccessKind::load || opcode.mode >= Mode::tile || is_private ||
       address.is_scattered())
     return out.set_scattered(fresh(origin::data));

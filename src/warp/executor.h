@@ -22,7 +22,7 @@ struct LaunchFacts {
 // One execution of an access.
 struct SeenAccess {
   uint32_t site;
-  PtxSpace space;  // Shared or global.
+  Space space;  // Shared or global.
   WarpAccess access;
   uint32_t repeats = 1;
   Origin origin = 0;  // Of the addresses.

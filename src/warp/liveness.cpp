@@ -133,8 +133,8 @@ uint32_t sources_needed(const Op& op) {
 bool is_observed(const Op& op) {
   const Opcode& opcode = op.opcode;
   return opcode.code == Code::jump ||
-         (opcode.code == Code::access && opcode.space != PtxSpace::local &&
-          opcode.space != PtxSpace::constant);
+         (opcode.code == Code::access && opcode.space != Space::local &&
+          opcode.space != Space::constant);
 }
 
 struct Slice {

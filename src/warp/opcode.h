@@ -1,9 +1,8 @@
-// What a PTX opcode does, as far as addresses and branches are concerned.
+// What an instruction does, as far as addresses and branches are concerned.
 #pragma once
 
-#include <string_view>
+#include <cstdint>
 
-#include "binary/ptx/module.h"
 #include "warp/memory_cost.h"
 
 namespace cuvet::warp {
@@ -65,6 +64,8 @@ enum class Code : uint8_t {
   nothing,
 };
 
+enum class Space : uint8_t { generic, parameter, shared, global, local, constant };
+
 enum class Relation : uint8_t { equal, unequal, less, at_most, greater, at_least };
 
 enum class Mode : uint8_t {
@@ -95,13 +96,11 @@ struct Opcode {
   Relation relation = Relation::equal;
   Code combine = Code::nothing;  // How a comparison joins its third operand.
 
-  PtxSpace space = PtxSpace::generic;
+  Space space = Space::generic;
   AccessKind kind = AccessKind::load;
   uint8_t vector = 1;  // Or the number of matrices.
 
   uint64_t key = 0;  // Tells opaque operations apart.
 };
-
-Opcode decode(std::string_view text);
 
 }  // namespace cuvet::warp

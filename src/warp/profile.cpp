@@ -37,7 +37,7 @@ class Tally : public Observer {
       : program_(program), accesses_(program.sites.size() * 2), branches_(program.sites.size()) {}
 
   void on_access(const SeenAccess& seen) override {
-    const bool shared = seen.space == PtxSpace::shared;
+    const bool shared = seen.space == Space::shared;
     const AccessCost cost = shared ? shared_cost(seen.access) : global_cost(seen.access);
     AccessProfile& sum = accesses_[seen.site * 2 + (shared ? 0 : 1)];
     sum.kind = seen.access.kind;
@@ -65,10 +65,10 @@ class Tally : public Observer {
   // An access that a run did not live to reach must not pass for one that cannot happen.
   void mark_unreached() {
     for (const Op& op : program_.ops) {
-      if (op.opcode.code != Code::access || op.opcode.space >= PtxSpace::local) continue;
+      if (op.opcode.code != Code::access || op.opcode.space >= Space::local) continue;
       AccessProfile* pair = &accesses_[op.site * 2];
       if (pair[0].executions + pair[1].executions > 0) continue;
-      AccessProfile& sum = pair[op.opcode.space == PtxSpace::shared ? 0 : 1];
+      AccessProfile& sum = pair[op.opcode.space == Space::shared ? 0 : 1];
       sum.kind = op.opcode.kind;
       sum.bytes = program_.sites[op.site].bytes;
       sum.undecided = "the step budget ran out before it";
@@ -84,7 +84,7 @@ class Tally : public Observer {
       const Site& site = program_.sites[i / 2];
       sum.instruction = site.instruction;
       sum.where = line_of(site.place);
-      sum.space = i % 2 == 0 ? PtxSpace::shared : PtxSpace::global;
+      sum.space = i % 2 == 0 ? Space::shared : Space::global;
       sum.joined = sum.bytes > site.bytes;
       profile.accesses.push_back(std::move(sum));
       sites.push_back(i / 2);
@@ -103,23 +103,22 @@ class Tally : public Observer {
   std::vector<BranchProfile> branches_;
 };
 
-std::pair<Dim3, BlockSource> choose_block(const KernelResources& declared, const Program& program,
-                                          const ProfileOptions& options) {
+std::pair<Dim3, BlockSource> choose_block(const Program& program, const ProfileOptions& options) {
   const auto legal = [](const std::optional<Dim3>& shape) {
     return shape && shape->count() > 0 && shape->count() <= most_threads_per_block;
   };
   if (legal(options.block)) return {*options.block, BlockSource::given};
-  if (legal(declared.required_threads)) return {*declared.required_threads, BlockSource::required};
+  if (legal(program.required_threads)) return {*program.required_threads, BlockSource::required};
 
   uint8_t last_axis = 0;
   for (const Preset& preset : program.presets)
     if (preset.kind == Preset::Kind::thread) last_axis = std::max(last_axis, preset.axis);
-  const bool bounded = legal(declared.max_threads);
+  const bool bounded = legal(program.max_threads);
   // Launch bounds give a count of threads, which is a shape only if the kernel uses one axis.
-  if (bounded && (last_axis == 0 || declared.max_threads->y > 1))
-    return {*declared.max_threads, BlockSource::bounds};
+  if (bounded && (last_axis == 0 || program.max_threads->y > 1))
+    return {*program.max_threads, BlockSource::bounds};
   constexpr uint32_t usual_threads = 256;
-  const auto threads = uint32_t(bounded ? declared.max_threads->count() : usual_threads);
+  const auto threads = uint32_t(bounded ? program.max_threads->count() : usual_threads);
   if (last_axis == 0 || threads < 2 * warp_size) return {{threads}, BlockSource::guessed};
   const uint32_t depth = last_axis == 2 ? 2 : 1;
   return {{warp_size, threads / warp_size / depth, depth}, BlockSource::guessed};
@@ -139,7 +138,7 @@ std::vector<uint32_t> parameters_in(Origin from) {
   return indexes;
 }
 
-std::optional<double> KernelProfile::excess(PtxSpace space) const {
+std::optional<double> KernelProfile::excess(Space space) const {
   std::optional<double> worst;
   for (const AccessProfile& access : accesses)
     if (access.space == space && access.is_decided())
@@ -147,7 +146,7 @@ std::optional<double> KernelProfile::excess(PtxSpace space) const {
   return worst;
 }
 
-size_t KernelProfile::undecided(PtxSpace space) const {
+size_t KernelProfile::undecided(Space space) const {
   return std::count_if(accesses.begin(), accesses.end(), [&](const AccessProfile& access) {
     return access.space == space && !access.is_decided();
   });
@@ -160,15 +159,14 @@ const PressureProfile* KernelProfile::peak_pressure() const {
   return peak;
 }
 
-KernelProfile profile_kernel(const PtxKernel& kernel, const ProfileOptions& options) {
-  const Program program = compile(kernel);
-  const auto [block, source] = choose_block(kernel.entry().declared, program, options);
+KernelProfile profile_kernel(const Program& program, const ProfileOptions& options) {
+  const auto [block, source] = choose_block(program, options);
   const LaunchFacts facts{block, options.grid, options.parameters};
   Tally tally(program);
   KernelProfile profile{block, source, run_warps(program, facts, options.steps_per_warp, tally)};
   if (!profile.run.finished) tally.mark_unreached();
   const std::vector<uint32_t> sites = tally.move_into(profile);
-  explain_conflicts(kernel, sites, profile, [&](Observer& observer) {
+  explain_conflicts(program, sites, profile, [&](Observer& observer) {
     run_warps(program, facts, options.steps_per_warp, observer);
   });
 

@@ -1,4 +1,4 @@
-// What a kernel's PTX does to memory and at its branches: the door to this folder.
+// What a kernel does to memory and at its branches: the door to this folder.
 #pragma once
 
 #include <memory>
@@ -30,7 +30,7 @@ struct Conflict {
 struct AccessProfile {
   std::string instruction;
   CodeLine where;
-  PtxSpace space;
+  Space space;
   AccessKind kind;
   uint32_t bytes = 0;
   bool joined = false;  // ptxas makes one wider access of it and its neighbours.
@@ -75,7 +75,7 @@ struct KernelProfile {
   Dim3 block;
   BlockSource block_source;
   RunSummary run;
-  std::vector<AccessProfile> accesses;  // Those that ran, in the order of the PTX.
+  std::vector<AccessProfile> accesses;  // Those that ran, in the order of the code.
   std::vector<BranchProfile> branches;
   std::vector<PressureProfile> pressure;
   std::vector<std::string> unfollowed_calls;
@@ -85,13 +85,12 @@ struct KernelProfile {
   bool widens_floats = false;
 
   // Of the worst decided access.
-  std::optional<double> excess(PtxSpace space) const;
-  size_t undecided(PtxSpace space) const;
+  std::optional<double> excess(Space space) const;
+  size_t undecided(Space space) const;
   const PressureProfile* peak_pressure() const;
 };
 
-// An Error if the kernel is past a limit.
-KernelProfile profile_kernel(const PtxKernel& kernel, const ProfileOptions& options);
+KernelProfile profile_kernel(const Program& program, const ProfileOptions& options);
 
 // The parameters among the sources of an unknown.
 std::vector<uint32_t> parameters_in(Origin from);

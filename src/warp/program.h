@@ -1,18 +1,14 @@
-// A kernel in the form that the interpreter runs. `compile` makes it in these steps:
-//
-//   lower           decode the PTX, inline calls, and make every operand a register
-//   order_blocks    find the loops, and sort the blocks so that lanes reconverge
-//   mark_pointers   tell which parameters are pointers
-//   mark_neighbours find the shared accesses that ptxas may join into a wider one
-//   find_live       which registers each block needs, and the pressure at each line
-//   slice           drop all that no address or branch depends on: most of a kernel
+// A kernel in the form that the interpreter runs, with all that a profile needs to know of it.
+// Nothing here tells what it was made from: ptx/compile.h makes one from PTX, whose text it views.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "binary/ptx/kernel.h"
+#include "base/dim3.h"
+#include "binary/gpu/kernel_resources.h"
 #include "warp/opcode.h"
 #include "warp/source_line.h"
 
@@ -24,7 +20,7 @@ constexpr uint32_t none = UINT32_MAX;
 // The address of the first shared array. The driver keeps what lies below.
 constexpr uint64_t shared_start = 1024;
 
-// An access or a branch of the PTX. Inlined copies share one.
+// An access or a branch of the kernel. Inlined copies share one.
 struct Site {
   std::string_view instruction;
   Place place;
@@ -90,6 +86,13 @@ struct FlowBlock {
   std::vector<Reg> live;  // On entry.
 };
 
+// Static arrays come first, and then the dynamic ones.
+struct SharedRegion {
+  std::string_view name;  // Mangled.
+  uint64_t offset;        // From `shared_start`.
+  bool is_dynamic;
+};
+
 struct Program {
   std::vector<Op> ops;
   std::vector<Reg> operands;
@@ -99,7 +102,11 @@ struct Program {
   std::vector<Site> sites;
   std::vector<Place> places;
   std::vector<FlowBlock> blocks;
+
   std::vector<KernelParameter> parameters;
+  std::vector<SharedRegion> shared_arrays;
+  std::optional<Dim3> required_threads;  // Its launch bounds.
+  std::optional<Dim3> max_threads;
 
   std::vector<PressureProfile> pressure;
   std::vector<std::string_view> unfollowed_calls;
@@ -122,14 +129,13 @@ struct Program {
   }
 };
 
-// An Error if the kernel is past a limit of size or nesting.
-Program compile(const PtxKernel& kernel);
-
-Program lower(const PtxKernel& kernel);
+// Finds the loops, and sorts the blocks so that lanes reconverge.
 void order_blocks(Program& program);
-void mark_pointers(Program& program);
-void mark_neighbours(Program& program);
+
+// Finds which registers each block needs, and the pressure at each line.
 void find_live(Program& program);
+
+// Drops all that no address or branch depends on: most of a kernel.
 void slice(Program& program);
 
 }  // namespace cuvet::warp

@@ -70,16 +70,16 @@ std::optional<SeenAccess> see_access(const Op& op, const Site& site, const Lanes
   if (opcode.mode == Mode::accumulators) seen.repeats = 4;
 
   Value base{op.displacement};
-  if (opcode.space == PtxSpace::generic) {
+  if (opcode.space == Space::generic) {
     const Origin points_to = address[access.lanes.first()].origin;
     const Origin spaces = points_to & (origin::shared | origin::local | origin::pointer);
     if (spaces == origin::local) return std::nullopt;
-    seen.space = (spaces & origin::shared) != 0 ? PtxSpace::shared : PtxSpace::global;
-    if (seen.space == PtxSpace::shared) base = base - window_of(PtxSpace::shared);
+    seen.space = (spaces & origin::shared) != 0 ? Space::shared : Space::global;
+    if (seen.space == Space::shared) base = base - window_of(Space::shared);
     const bool from_nowhere = spaces == 0 && (points_to & (origin::data | origin::unmodelled)) != 0;
     if (std::popcount(spaces) > 1 || from_nowhere) seen.doubt = Doubt::space;
   }
-  if (seen.space != PtxSpace::shared && seen.space != PtxSpace::global) return std::nullopt;
+  if (seen.space != Space::shared && seen.space != Space::global) return std::nullopt;
 
   for (const unsigned lane : access.lanes) {
     Value at = address[lane] + base;

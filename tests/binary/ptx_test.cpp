@@ -3,6 +3,7 @@
 #include "binary/gpu/unpack.h"
 #include "support/kernel_tools.h"
 #include "support/property.h"
+#include "warp/ptx/compile.h"
 
 namespace cuvet::test {
 namespace {
@@ -94,7 +95,7 @@ TEST(PtxParser, SurvivesDamage) {
     try {
       const PtxModule module{Bytes(damaged)};
       for (const PtxFunction& function : module.functions())
-        warp::profile_kernel(PtxKernel(module, function),
+        warp::profile_kernel(warp::compile(PtxKernel(module, function)),
                              {.block = Dim3{32}, .steps_per_warp = 500});
       ++parsed;
     } catch (const Error&) {

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "support/sandbox.h"
 #include "warp/profile.h"
+#include "warp/ptx/compile.h"
 
 namespace cuvet::test {
 
@@ -42,7 +43,7 @@ inline std::string ptx_around(const std::string& body, const std::string& before
 inline warp::KernelProfile profile_ptx(const std::string& text, const std::string& name,
                                        const warp::ProfileOptions& options) {
   const PtxModule module{Bytes(text)};
-  return warp::profile_kernel(PtxKernel(module, *module.function(name)), options);
+  return warp::profile_kernel(warp::compile(PtxKernel(module, *module.function(name))), options);
 }
 
 }  // namespace cuvet::test

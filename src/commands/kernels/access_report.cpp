@@ -36,8 +36,9 @@ std::string remark_on(const warp::AccessProfile& access) {
 // Unrolled copies of an access are one row.
 Table access_table(const warp::KernelProfile& profile, std::string title) {
   std::vector<warp::AccessProfile> rows;
-  std::map<std::tuple<std::string_view, uint32_t, std::string_view, PtxSpace, std::string, double>,
-           size_t>
+  std::map<
+      std::tuple<std::string_view, uint32_t, std::string_view, warp::Space, std::string, double>,
+      size_t>
       index;
   for (const warp::AccessProfile& access : profile.accesses) {
     const auto [position, added] =
@@ -66,15 +67,16 @@ Table access_table(const warp::KernelProfile& profile, std::string title) {
                {}}};
   for (const warp::AccessProfile& row : rows) {
     const uint64_t decided = row.is_decided() ? row.executions : 0;
-    table.rows.push_back({describe_line(row.where),
-                          row.instruction,
-                          with_commas(row.executions),
-                          average(row.lanes, row.executions),
-                          average(row.actual, decided),
-                          {row.space == PtxSpace::shared ? "wavefronts" : "sectors", Tone::faint},
-                          average(row.ideal, decided),
-                          row.is_decided() ? excess_cell(row.excess()) : Cell("unknown"),
-                          remark_on(row)});
+    table.rows.push_back(
+        {describe_line(row.where),
+         row.instruction,
+         with_commas(row.executions),
+         average(row.lanes, row.executions),
+         average(row.actual, decided),
+         {row.space == warp::Space::shared ? "wavefronts" : "sectors", Tone::faint},
+         average(row.ideal, decided),
+         row.is_decided() ? excess_cell(row.excess()) : Cell("unknown"),
+         remark_on(row)});
   }
   return table;
 }
@@ -135,12 +137,13 @@ Table overview_table(const std::vector<const KernelCase*>& subjects) {
   for (const KernelCase* subject : subjects) {
     const warp::KernelProfile& profile = *subject->profile();
     const warp::PressureProfile* peak = profile.peak_pressure();
-    table.rows.push_back(
-        {describe_block(profile), excess_cell(profile.excess(PtxSpace::shared)),
-         excess_cell(profile.excess(PtxSpace::global)), with_commas(profile.accesses.size()),
-         with_commas(profile.undecided(PtxSpace::shared) + profile.undecided(PtxSpace::global)),
-         with_commas(peak != nullptr ? peak->registers : 0),
-         shortened(kernel_label(subject->kernel->name), longest_name)});
+    table.rows.push_back({describe_block(profile), excess_cell(profile.excess(warp::Space::shared)),
+                          excess_cell(profile.excess(warp::Space::global)),
+                          with_commas(profile.accesses.size()),
+                          with_commas(profile.undecided(warp::Space::shared) +
+                                      profile.undecided(warp::Space::global)),
+                          with_commas(peak != nullptr ? peak->registers : 0),
+                          shortened(kernel_label(subject->kernel->name), longest_name)});
   }
   return table;
 }
@@ -156,8 +159,8 @@ Paragraph assumptions(const KernelsResult& result) {
       if (!analysis.profile) continue;
       ++analysed;
       accesses += analysis.profile->accesses.size();
-      undecided += analysis.profile->undecided(PtxSpace::shared) +
-                   analysis.profile->undecided(PtxSpace::global);
+      undecided += analysis.profile->undecided(warp::Space::shared) +
+                   analysis.profile->undecided(warp::Space::global);
       cut += analysis.profile->run.loops_cut ? 1 : 0;
       has_lines |= any_of(analysis.profile->accesses,
                           [](const warp::AccessProfile& one) { return !one.where.file.empty(); });

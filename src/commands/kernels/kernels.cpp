@@ -135,8 +135,8 @@ std::pair<double, double> weight_of(const KernelCase& subject, KernelOrder order
   const double registers = kernel.registers.value_or(0);
   const double excess = profile == nullptr
                             ? 0
-                            : std::max(profile->excess(PtxSpace::shared).value_or(1),
-                                       profile->excess(PtxSpace::global).value_or(1));
+                            : std::max(profile->excess(warp::Space::shared).value_or(1),
+                                       profile->excess(warp::Space::global).value_or(1));
   switch (order) {
     case KernelOrder::registers: return {registers, 0};
     case KernelOrder::stack: return {kernel.stack.value_or(0), registers};

@@ -37,7 +37,7 @@ Json access_json(const warp::AccessProfile& access) {
   const bool decided = access.is_decided();
   Json json = line_json(access.where);
   json["instruction"] = access.instruction;
-  json["space"] = access.space == PtxSpace::shared ? "shared" : "global";
+  json["space"] = access.space == warp::Space::shared ? "shared" : "global";
   json["bytes"] = access.bytes;
   json["joined"] = access.joined;
   json["executions"] = access.executions;
@@ -76,10 +76,10 @@ void add_analysis(const KernelAnalysis& analysis, Json& json) {
   json["ptx_arch"] = analysis.ptx != nullptr ? Json(analysis.ptx->arch) : Json();
   json["access_block"] = json_if(ran, shape_json(profile.block));
   json["access_block_source"] = json_if(ran, to_string(profile.block_source));
-  json["shared_excess"] = or_null(profile.excess(PtxSpace::shared));
-  json["global_excess"] = or_null(profile.excess(PtxSpace::global));
-  json["shared_undecided"] = json_if(ran, profile.undecided(PtxSpace::shared));
-  json["global_undecided"] = json_if(ran, profile.undecided(PtxSpace::global));
+  json["shared_excess"] = or_null(profile.excess(warp::Space::shared));
+  json["global_excess"] = or_null(profile.excess(warp::Space::global));
+  json["shared_undecided"] = json_if(ran, profile.undecided(warp::Space::shared));
+  json["global_undecided"] = json_if(ran, profile.undecided(warp::Space::global));
   json["loops_cut"] = profile.run.loops_cut;
   json["unfollowed_calls"] = profile.unfollowed_calls;
   json["fp64_instructions"] = json_if(ran, profile.fp64_instructions);

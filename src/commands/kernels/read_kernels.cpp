@@ -6,6 +6,7 @@
 #include "binary/gpu/unpack.h"
 #include "commands/kernels/kernels.h"
 #include "coverage/selection.h"
+#include "warp/ptx/compile.h"
 
 namespace cuvet {
 namespace {
@@ -84,7 +85,7 @@ void analyse_module(Bytes text, const AnalysesByName& wanted, const warp::Profil
     }
     const PtxKernel kernel(module, *entry);
     try {
-      analysis->profile = profile_kernel(kernel, options);
+      analysis->profile = profile_kernel(warp::compile(kernel), options);
     } catch (const Error& limit) {
       analysis->problem = limit.what();
     }

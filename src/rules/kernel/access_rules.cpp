@@ -61,7 +61,7 @@ void describe_conflict(const warp::AccessProfile& access, Finding& finding) {
 
 void check_access(const KernelCase& subject, const warp::AccessProfile& access,
                   KernelFindings& findings) {
-  const bool shared = access.space == PtxSpace::shared;
+  const bool shared = access.space == warp::Space::shared;
   const auto& budget = shared ? subject.budget->shared_excess : subject.budget->global_excess;
   if (!access.is_decided() || access.avoidable_excess() <= budget.value_or(usual_most_excess))
     return;

@@ -4,7 +4,7 @@
 namespace cuvet::warp {
 
 void Lowering::add_access(Opcode opcode) {
-  if (opcode.space == PtxSpace::param) return add_parameter_access(opcode);
+  if (opcode.space == Space::parameter) return add_parameter_access(opcode);
   if (opcode.kind == AccessKind::async_copy) return add_async_copy(opcode);
   const size_t address = has_results() ? 1 : 0;
   if (opcode.kind == AccessKind::increment &&
@@ -12,8 +12,8 @@ void Lowering::add_access(Opcode opcode) {
     opcode.kind = AccessKind::atomic;
   // A variable's name stands for its address in its own space.
   if (const PtxVariable* named = kernel_.variable(frame_->body, term(address));
-      named != nullptr && opcode.space == PtxSpace::generic)
-    opcode.space = named->space;
+      named != nullptr && opcode.space == Space::generic)
+    opcode.space = space_of(named->space);
 
   std::vector<Reg> others = sources(address + 1);
   uint32_t bytes = opcode.kind == AccessKind::matrix ? 16 : opcode.bits / 8 * opcode.vector;
@@ -53,7 +53,7 @@ void Lowering::add_parameter_access(const Opcode& opcode) {
 
 void Lowering::add_async_copy(Opcode opcode) {
   const auto bytes = uint32_t(term(2).value);
-  opcode.space = PtxSpace::shared;
+  opcode.space = Space::shared;
   emit_access(opcode, 0, bytes, guard_);
   Reg reads = guard_;
   const PtxTerm limit = term(3);
@@ -64,7 +64,7 @@ void Lowering::add_async_copy(Opcode opcode) {
          {reads}, {source(limit), number(0)});
     if (guard_ != none) reads = computed(Code::bit_and, 1, {reads, guard_});
   }
-  opcode.space = PtxSpace::global;
+  opcode.space = Space::global;
   emit_access(opcode, 1, bytes, reads);
 }
 

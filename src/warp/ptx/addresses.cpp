@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/lists.h"
-#include "warp/program.h"
+#include "warp/ptx/compile.h"
 
 namespace cuvet::warp {
 namespace {
@@ -23,7 +23,7 @@ bool is_scaled_index(const Program& program, size_t at, Reg reg) {
 
 bool can_be_joined(const Program& program, const Op& op) {
   const Opcode& opcode = op.opcode;
-  if (opcode.code != Code::access || opcode.space != PtxSpace::shared || opcode.mode != Mode::plain)
+  if (opcode.code != Code::access || opcode.space != Space::shared || opcode.mode != Mode::plain)
     return false;
   const uint32_t bytes = program.sites[op.site].bytes;
   return (opcode.kind == AccessKind::load && bytes >= 4 && bytes < 16) ||
@@ -106,7 +106,7 @@ void mark_pointers(Program& program) {
     if (code == Code::parameter) {
       if (gives_address && op.opcode.bits == 64) op.opcode.mode = Mode::pointer;
     } else if (code == Code::access) {
-      if (op.opcode.space == PtxSpace::global || op.opcode.space == PtxSpace::generic)
+      if (op.opcode.space == Space::global || op.opcode.space == Space::generic)
         is_address[sources[0]] = true;
     } else if (code == Code::move || (code == Code::convert && op.opcode.source_bits == 64)) {
       if (gives_address || op.opcode.mode == Mode::pointer) is_address[sources[0]] = true;

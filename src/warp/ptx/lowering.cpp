@@ -12,12 +12,17 @@ constexpr uint64_t range_reduction_factor = 0x3BF921FB54442D19;
 }  // namespace
 
 Lowering::Lowering(const PtxKernel& kernel) : kernel_(kernel) {
-  for (const SharedArray& array : kernel.shared_arrays())
+  for (const SharedArray& array : kernel.shared_arrays()) {
     shared_offsets_[array.variable] = array.offset;
+    program_.shared_arrays.push_back({array.variable->name, array.offset, array.is_dynamic()});
+  }
 }
 
 Program Lowering::run() && {
-  program_.parameters = kernel_.entry().declared.parameters;
+  const KernelResources& declared = kernel_.entry().declared;
+  program_.parameters = declared.parameters;
+  program_.required_threads = declared.required_threads;
+  program_.max_threads = declared.max_threads;
   Frame frame = new_frame(kernel_.entry(), nullptr);
   add_function(frame);
   labels_[exit_label] = program_.ops.size();
@@ -146,10 +151,8 @@ void Lowering::add_comparison(const Opcode& opcode) {
   }
 }
 
-Program lower(const PtxKernel& kernel) { return Lowering(kernel).run(); }
-
 Program compile(const PtxKernel& kernel) {
-  Program program = lower(kernel);
+  Program program = Lowering(kernel).run();
   order_blocks(program);
   mark_pointers(program);
   mark_neighbours(program);

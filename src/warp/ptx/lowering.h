@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "warp/ptx/builder.h"
+#include "warp/ptx/compile.h"
 
 namespace cuvet::warp {
 

@@ -50,7 +50,7 @@ Dim3 shape_of(const std::string& text) {
   return {sizes[0], sizes[1], sizes[2]};
 }
 
-uint64_t total_cost(const warp::KernelProfile& profile, PtxSpace space) {
+uint64_t total_cost(const warp::KernelProfile& profile, warp::Space space) {
   uint64_t total = 0;
   for (const auto& access : profile.accesses) total += access.space == space ? access.actual : 0;
   return total;
@@ -73,8 +73,8 @@ TEST(Measured, KernelsCostWhatTheProfilerCounted) {
         profile_ptx(text, name, {block, shape_of(launches[i].at("grid")), {{{2, 0}, 256}}});
     const auto untold = profile_ptx(text, name, {block});
 
-    for (const auto& [space, key, unit] : {std::tuple(PtxSpace::shared, "shared", "_wavefronts"),
-                                           std::tuple(PtxSpace::global, "global", "_sectors")}) {
+    for (const auto& [space, key, unit] : {std::tuple(warp::Space::shared, "shared", "_wavefronts"),
+                                           std::tuple(warp::Space::global, "global", "_sectors")}) {
       const std::string label = name + " " + key;
       const double excess = *parse_number<double>(measured[i].at(key + std::string("_excess")));
       for (const auto* profile : {&told, &untold}) {

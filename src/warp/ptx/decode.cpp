@@ -1,4 +1,4 @@
-#include "warp/opcode.h"
+#include "warp/ptx/compile.h"
 
 #include <unordered_map>
 
@@ -85,7 +85,7 @@ void decode_wmma(const Words& words, Opcode& opcode) {
   opcode.mode = Mode::undocumented;
   if (has(words, "mma")) opcode.code = Code::unknown;
   if (!has(words, "m16n16k16")) return;
-  if (operand && opcode.bits == 16 && opcode.space == PtxSpace::shared) {
+  if (operand && opcode.bits == 16 && opcode.space == Space::shared) {
     opcode.mode = Mode::tile;
     opcode.kind = AccessKind::matrix;
   }
@@ -118,7 +118,7 @@ bool decode_types(const Words& words, Opcode& opcode) {
   bool integer = true;
   bool first = true;
   for (const std::string_view word : std::span(words).subspan(1)) {
-    if (opcode.space == PtxSpace::generic) opcode.space = ptx_space(word);
+    if (opcode.space == Space::generic) opcode.space = space_of(ptx_space(word));
     if (word.size() == 2 && (word[0] == 'v' || word[0] == 'x') && contains("1248", word.substr(1)))
       opcode.vector = word[1] - '0';
     const uint32_t bits = ptx_type_bits(word);
@@ -167,6 +167,17 @@ void decode_mode(const Words& words, Opcode& opcode) {
 }
 
 }  // namespace
+
+Space space_of(PtxSpace space) {
+  switch (space) {
+    case PtxSpace::generic: return Space::generic;
+    case PtxSpace::param: return Space::parameter;
+    case PtxSpace::shared: return Space::shared;
+    case PtxSpace::global: return Space::global;
+    case PtxSpace::constant: return Space::constant;
+    default: return Space::local;
+  }
+}
 
 Opcode decode(std::string_view text) {
   const Words words = split(text, ". \t\r\n");
