@@ -124,7 +124,7 @@ void add_history(const History& history, const Catalog& catalog, std::vector<Fin
 bool shows_driver(const Facts& facts) {
   return any_of(std::array{Sign::gpu_works, Sign::gpu_started, Sign::driver_loading,
                            Sign::driver_version, Sign::driver_in_use, Sign::module_loaded,
-                           Sign::utilization, Sign::libcuda, Sign::xid},
+                           Sign::utilization, Sign::readings, Sign::libcuda, Sign::xid},
                 [&](Sign sign) { return facts.has(sign); });
 }
 

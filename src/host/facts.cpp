@@ -26,6 +26,7 @@ void Facts::add(Clue clue) {
     known->first = std::min(known->first, clue.first);
     known->last = std::max(known->last, clue.last);
     known->uptime = clue.uptime;
+    known->usage = clue.usage;
   } else if (bucket.size() < most_per_sign) {
     bucket.emplace(std::move(key), std::move(clue));
   } else if (role_of(clue.sign) != Role::context) {

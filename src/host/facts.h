@@ -4,10 +4,15 @@
 #include <array>
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "host/sign.h"
+
+namespace cuvet::watch {
+struct Usage;
+}
 
 namespace cuvet::host {
 
@@ -26,6 +31,7 @@ struct Clue {
   uint64_t first = 0;  // Places in the order of all observations.
   uint64_t last = 0;
   uint64_t last_line = 0;
+  std::shared_ptr<const watch::Usage> usage;  // Of Sign::readings: a table's rows for one GPU.
 
   int number() const;  // The value, or -1 if it is not a whole number.
 

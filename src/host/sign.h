@@ -56,6 +56,7 @@ enum class Role : uint8_t {
   X(link_speed, context)      /* GT/s, where that is under the GPU's most */ \
   X(link_width, context)      /* now; the GPU's most */                      \
   X(slot_width, context)                                                     \
+  X(readings, context) /* the table's columns */                             \
   X(temperature, context)                                                    \
   /* Building and loading the module. */                                     \
   X(dkms_source, context)  /* driver version */                              \

@@ -40,13 +40,6 @@ class GpuLog {
   bool names_gpus_ = true;
 };
 
-bool is_watch_csv(const Header& header);
-bool is_smi_query(const Header& header);
-bool is_dmon(const Header& header);
-
-// Any of those three.
-void read_gpu_table(Rows& rows, GpuLog& log);
-
 void read_watch_lines(TextStream& text, Flaws& flaws, GpuLog& log);
 
 // Throws unless this cuvet reads that version of `watch`'s logs.

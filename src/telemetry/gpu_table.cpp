@@ -1,23 +1,12 @@
-// Three tables with a row for each GPU and moment: `nvidia-smi --query-gpu`, whose columns the user
-// chose, `nvidia-smi dmon`, and the CSV of `cuvet watch`.
+#include "telemetry/gpu_table.h"
 
 #include "base/lists.h"
 #include "base/text.h"
-#include "telemetry/gpu_log.h"
-#include "telemetry/log.h"
-#include "text/cells.h"
 
 namespace cuvet::summary {
 namespace {
 
 using watch::Reading;
-
-struct Gauge {
-  std::string_view name;
-  Reading reading;
-  std::string_view unit;
-  double scale = 1;
-};
 
 // Where several give one reading, the first that is there counts.
 constexpr Gauge query_gauges[] = {
@@ -83,122 +72,99 @@ Place reason_column(const Header& header, std::string_view reason) {
   return header.find({"clockseventreasons" + id, "clocksthrottlereasons" + id});
 }
 
-class GpuTableReader {
- public:
-  explicit GpuTableReader(Rows& rows) : rows_(rows) {
-    if (is_watch_csv(header_))
-      find_gauges(watch_gauges());
-    else if (is_dmon(header_))
-      find_gauges(dmon_gauges);
-    else
-      find_gauges(query_gauges);
-    for (const throttle::Reason& reason : throttle::reasons)
-      if (const Place place = reason_column(header_, reason.id); place != nowhere)
-        flags_.emplace_back(place, reason.bit);
-    rows_.expect_numbers(map_to(gauges_, [](const auto& gauge) { return gauge.first; }));
-  }
+}  // namespace
 
-  void read(GpuLog& log) {
-    Place last = 0;
-    for (const auto& [place, gauge] : gauges_) last = std::max(last, place);
-    while (rows_.next(last)) {
-      if (rows_.is_units()) continue;
-      if (const auto version = rows_.number(version_)) require_log_version(*version);
-      if (!read_identity()) continue;
-      read_time_of_row();
-      read_gauges();
-      read_reasons();
-      log.add(sample_);
-    }
-  }
-
- private:
-  template <class Gauges>
-  void find_gauges(const Gauges& known) {
+GpuColumns::GpuColumns(const Header& header) : header_(header) {
+  const auto find_gauges = [&](const auto& known) {
     for (const Gauge& gauge : known) {
-      const Place place = header_.find({plain_name(gauge.name)});
+      const Place place = header.find({plain_name(gauge.name)});
       const auto same = [&](const auto& other) { return other.second.reading == gauge.reading; };
       if (place != nowhere && !any_of(gauges_, same)) gauges_.emplace_back(place, gauge);
     }
+  };
+  if (is_watch_csv(header))
+    find_gauges(watch_gauges());
+  else if (is_dmon(header))
+    find_gauges(dmon_gauges);
+  else
+    find_gauges(query_gauges);
+  for (const throttle::Reason& reason : throttle::reasons)
+    if (const Place place = reason_column(header, reason.id); place != nowhere)
+      flags_.emplace_back(place, reason.bit);
+  mask_ = std::min(reason_column(header, "active"), header.find({"throttlereasons"}));
+}
+
+std::vector<Place> GpuColumns::numeric() const {
+  return map_to(gauges_, [](const auto& gauge) { return gauge.first; });
+}
+
+watch::Sample* GpuColumns::read(Row& row) {
+  if (const auto version = row.number(version_)) require_log_version(*version);
+  if (!read_identity(row)) return nullptr;
+  read_time_of(row);
+  read_gauges(row);
+  read_reasons(row);
+  return &sample_;
+}
+
+bool GpuColumns::read_identity(Row& row) {
+  const auto known = [&](Place place) {
+    return means_absent(row.text(place)) ? "" : row.text(place);
+  };
+  const auto index = read_number(row.text(index_), '.');
+  if (!index && !known(index_).empty()) {
+    row.flaw_in(index_, "a GPU's index");
+    return false;
   }
+  sample_.gpu.index = index ? fmt::to_string(*index) : "";
+  sample_.gpu.name = known(name_);
+  sample_.gpu.uuid = known(uuid_);
+  sample_.gpu.pci_address = known(address_);
+  return true;
+}
 
-  bool read_identity() {
-    const auto known = [&](Place place) {
-      return means_absent(rows_.text(place)) ? "" : rows_.text(place);
-    };
-    const auto index = read_number(rows_.text(index_), '.');
-    if (!index && !known(index_).empty()) {
-      rows_.flaw_in(index_, "a GPU's index");
-      return false;
-    }
-    sample_.gpu.index = index ? fmt::to_string(*index) : "";
-    sample_.gpu.name = known(name_);
-    sample_.gpu.uuid = known(uuid_);
-    sample_.gpu.pci_address = known(address_);
-    return true;
+void GpuColumns::read_time_of(Row& row) {
+  sample_.time.reset();
+  if (time_ == nowhere) return;
+  sample_.time = date_ == nowhere
+                     ? read_time(row.text(time_))
+                     : read_time(fmt::format("{} {}", row.text(date_), row.text(time_)));
+  if (!sample_.time) row.flaw_in(time_, "a time such as 2025/01/31 20:15:00");
+}
+
+void GpuColumns::read_gauges(Row& row) {
+  sample_.failure = row.text(failure_);
+  for (const auto& [place, gauge] : gauges_) {
+    auto& value = sample_.value(gauge.reading) = row.number(place, gauge.unit);
+    if (value) *value *= gauge.scale;
+    const std::string_view cell = row.text(place);
+    if (cell == "[GPU is lost]" || cell == "[GPU requires reset]")
+      sample_.failure = cell.substr(1, cell.size() - 2);
   }
+  if (const std::string_view failed = row.text(remap_failed_); !means_absent(failed))
+    sample_.value(Reading::remap_failed) = failed == "Yes" || read_number(failed, '.') > 0;
+  auto& xids = sample_.xids.emplace();
+  for (const std::string_view word : split(row.text(xids_), " "))
+    if (const auto xid = read_number(word, '.'); xid && *xid >= 0 && *xid <= highest_xid)
+      xids.push_back(static_cast<unsigned>(*xid));
+}
 
-  void read_time_of_row() {
-    sample_.time.reset();
-    if (time_ == nowhere) return;
-    sample_.time = date_ == nowhere
-                       ? read_time(rows_.text(time_))
-                       : read_time(fmt::format("{} {}", rows_.text(date_), rows_.text(time_)));
-    if (!sample_.time) rows_.flaw_in(time_, "a time such as 2025/01/31 20:15:00");
+void GpuColumns::read_reasons(Row& row) {
+  auto& reasons = sample_.reasons = std::nullopt;
+  if (std::string_view hex = row.text(mask_); consume(hex, "0x"))
+    reasons = parse_number<uint64_t>(hex, 16);
+  else if (const auto mask = row.number(mask_); mask && *mask >= 0 && *mask < 1e18)
+    reasons = static_cast<uint64_t>(*mask);
+  for (const auto& [place, bit] : flags_) {
+    const std::string_view cell = row.text(place);
+    if (!means_absent(cell)) reasons = reasons.value_or(0) | ((cell[0] | 0x20) == 'a' ? bit : 0);
   }
-
-  void read_gauges() {
-    sample_.failure = rows_.text(failure_);
-    for (const auto& [place, gauge] : gauges_) {
-      auto& value = sample_.value(gauge.reading) = rows_.number(place, gauge.unit);
-      if (value) *value *= gauge.scale;
-      const std::string_view cell = rows_.text(place);
-      if (cell == "[GPU is lost]" || cell == "[GPU requires reset]")
-        sample_.failure = cell.substr(1, cell.size() - 2);
-    }
-    auto& xids = sample_.xids.emplace();
-    for (const std::string_view word : split(rows_.text(xids_), " "))
-      if (const auto xid = read_number(word, '.'); xid && *xid >= 0 && *xid <= highest_xid)
-        xids.push_back(static_cast<unsigned>(*xid));
-  }
-
-  void read_reasons() {
-    auto& reasons = sample_.reasons = std::nullopt;
-    if (std::string_view hex = rows_.text(mask_); consume(hex, "0x"))
-      reasons = parse_number<uint64_t>(hex, 16);
-    else if (const auto mask = rows_.number(mask_); mask && *mask >= 0 && *mask < 1e18)
-      reasons = static_cast<uint64_t>(*mask);
-    for (const auto& [place, bit] : flags_) {
-      const std::string_view cell = rows_.text(place);
-      if (!means_absent(cell)) reasons = reasons.value_or(0) | ((cell[0] | 0x20) == 'a' ? bit : 0);
-    }
-    // dmon gives the percentage of the interval that was power capped, and a flag for heat.
-    if (const auto capped = rows_.number(capped_))
-      reasons = reasons.value_or(0) | (*capped >= 50 ? throttle::power_cap : 0);
-    if (const auto hot = rows_.number(hot_))
-      reasons = reasons.value_or(0) | (*hot > 0 ? throttle::software_thermal : 0);
-  }
-
-  Rows& rows_;
-  const Header& header_ = rows_.header();
-  const Place version_ = header_.find({plain_name(watch::log_mark)});
-  const Place index_ = header_.find({"index", "gpu"});
-  const Place name_ = header_.find({"name", "gpuname"});
-  const Place uuid_ = header_.find({"uuid", "gpuuuid"});
-  const Place address_ = header_.find({"pcibusid", "gpubusid", "serial"});
-  const Place date_ = header_.find({"date"});
-  const Place time_ = header_.find({"timestamp", "time"});
-  const Place mask_ = std::min(reason_column(header_, "active"), header_.find({"throttlereasons"}));
-  const Place capped_ = header_.find({"pviol"});
-  const Place hot_ = header_.find({"tviol"});
-  const Place xids_ = header_.find({"xids"});
-  const Place failure_ = header_.find({"failure"});
-  std::vector<std::pair<Place, Gauge>> gauges_;
-  std::vector<std::pair<Place, uint64_t>> flags_;
-  watch::Sample sample_;
-};
-
-}  // namespace
+  // dmon gives the percentage of the interval that was power capped, and a flag for heat.
+  if (const auto capped = row.number(capped_))
+    reasons = reasons.value_or(0) | (*capped >= 50 ? throttle::power_cap : 0);
+  if (const auto hot = row.number(hot_))
+    reasons = reasons.value_or(0) | (*hot > 0 ? throttle::software_thermal : 0);
+}
 
 bool is_watch_csv(const Header& header) {
   return header.has({plain_name(watch::log_mark)}) && header.names.size() > 2;
@@ -211,6 +177,13 @@ bool is_dmon(const Header& header) {
          header.has({"pwr", "sm", "pclk", "fb", "sbecc", "rxpci"});
 }
 
-void read_gpu_table(Rows& rows, GpuLog& log) { GpuTableReader(rows).read(log); }
+void read_gpu_table(Rows& rows, GpuLog& log) {
+  GpuColumns columns(rows.header());
+  Place last = 0;
+  for (const Place place : columns.numeric()) last = std::max(last, place);
+  rows.expect_numbers(columns.numeric());
+  while (rows.next(last))
+    if (watch::Sample* sample = rows.is_units() ? nullptr : columns.read(rows)) log.add(*sample);
+}
 
 }  // namespace cuvet::summary

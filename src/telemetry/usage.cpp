@@ -6,12 +6,11 @@ namespace {
 constexpr double half_busy = 50;
 
 // Some laptop GPUs raise the software flag while they are cool and idle.
-bool is_overheated(const Sample& sample, uint64_t reasons) {
+uint64_t believed_slowdowns(const Sample& sample, uint64_t reasons) {
   constexpr double cool = 60;
-  if ((reasons & throttle::hardware_thermal) != 0) return true;
-  return (reasons & throttle::software_thermal) != 0 &&
-         (sample.value(Reading::celsius).value_or(cool) >= cool ||
-          sample.value(Reading::busy_percent) >= half_busy);
+  const bool resting = sample.value(Reading::celsius).value_or(cool) < cool &&
+                       sample.value(Reading::busy_percent) < half_busy;
+  return reasons & throttle::slowdown & ~(resting ? throttle::software_thermal : 0);
 }
 
 }  // namespace
@@ -73,8 +72,7 @@ void Usage::add_reasons(const Sample& sample, uint64_t reasons, double step) {
   if ((reasons | former) == 0) return;
   for (size_t i = 0; i < held_by.size(); ++i) extend(held_by[i], throttle::reasons[i].bit);
   extend(slowed, throttle::slowdown);
-  if (is_overheated(sample, reasons)) ++overheated;
-  if ((reasons & throttle::hardware) == throttle::hardware_slowdown) ++unexplained_slowdowns;
+  ++slowdowns[believed_slowdowns(sample, reasons)];
 }
 
 std::optional<double> Usage::mean_watts() const {

@@ -39,6 +39,17 @@ struct Spell {
   double seconds = 0;
 };
 
+// The last of a series of values, and how many in a row were that.
+struct Plateau {
+  std::optional<double> value;
+  uint64_t samples = 0;
+
+  void add(double next) {
+    samples = value == next ? samples + 1 : 1;
+    value = next;
+  }
+};
+
 // The readings that are kept over time, for charts.
 constexpr std::array charted{Reading::sm_clock_mhz, Reading::power_watts, Reading::celsius,
                              Reading::busy_percent, Reading::memory_used_mib};
@@ -56,11 +67,10 @@ struct Usage {
 
   Spell reasons_known;
   std::array<Spell, throttle::reasons.size()> held_by;
-  Spell slowed;  // For any reason in throttle::slowdown.
-  uint64_t overheated = 0;
-  uint64_t unexplained_slowdowns = 0;
+  Spell slowed;                            // For any reason in throttle::slowdown.
+  std::map<uint64_t, uint64_t> slowdowns;  // Samples, by their bits of throttle::slowdown.
 
-  Spread busy_generation, busy_lanes;  // The PCIe link while the GPU was busy.
+  Plateau busy_generation, busy_lanes;  // The PCIe link while the GPU was busy.
   std::map<unsigned, uint64_t> xids;
   uint64_t failures = 0;
   std::string failure;  // The first.

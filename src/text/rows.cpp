@@ -104,7 +104,7 @@ bool Rows::is_units() const {
          !any_of(cells_, [](std::string_view cell) { return any_of(cell, is_digit); });
 }
 
-std::optional<double> Rows::number(Place place, std::string_view unit) {
+std::optional<double> Row::number(Place place, std::string_view unit) {
   const std::string_view cell = text(place);
   if (means_absent(cell)) return std::nullopt;
   const auto value = read_number(cell, decimal_mark_, unit);

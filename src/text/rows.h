@@ -43,7 +43,25 @@ struct Header {
   bool has(std::initializer_list<std::string_view> wanted) const { return find(wanted) != nowhere; }
 };
 
-class Rows {
+class Row {
+ public:
+  explicit Row(std::vector<std::string_view> cells = {}) : cells_(std::move(cells)) {}
+  virtual ~Row() = default;
+
+  std::string_view text(Place place) const { return place < cells_.size() ? cells_[place] : ""; }
+
+  // Nothing if it is absent, or if it is no number, which is a flaw.
+  std::optional<double> number(Place place, std::string_view unit = {});
+
+  virtual void flaw_in(Place /*place*/, std::string_view /*expected*/) {}
+
+ protected:
+  std::vector<std::string_view> cells_;
+  char decimal_mark_ = '.';
+};
+
+// It is the row that was read last.
+class Rows : public Row {
  public:
   // The header's line has been read.
   Rows(TextStream& text, Header header, Flaws& flaws);
@@ -57,16 +75,11 @@ class Rows {
   // does not reach `last`, or that passes the end of the header, is a flaw.
   bool next(Place last);
 
-  std::string_view text(Place place) const { return place < cells_.size() ? cells_[place] : ""; }
-
-  // Nothing if it is absent, or if it is no number, which is a flaw.
-  std::optional<double> number(Place place, std::string_view unit = {});
-
   // The first row, if it has no digit.
   bool is_units() const;
 
   void flaw(std::string what) { flaws_.add(text_.line_number(), std::move(what)); }
-  void flaw_in(Place place, std::string_view expected);
+  void flaw_in(Place place, std::string_view expected) override;
 
  private:
   bool read_cells();
@@ -77,10 +90,8 @@ class Rows {
   Header header_;
   std::set<std::string> names_;  // Of the header, which may be very wide.
   Flaws& flaws_;
-  char decimal_mark_ = '.';
   uint64_t given_ = 0;
   size_t narrowest_ = nowhere;  // An unended last line with fewer cells than any other was cut.
-  std::vector<std::string_view> cells_;
   std::string unquoted_;
   std::string joined_;  // A row with line breaks inside quotes.
 };

@@ -7,6 +7,7 @@
 #include "commands/bench/rules.h"
 #include "device/throttle.h"
 #include "rules/health/rules.h"
+#include "rules/health/speed.h"
 
 namespace cuvet {
 namespace {
@@ -87,12 +88,18 @@ class Judge {
     return false;
   }
 
+  bool link_is_slow() const {
+    const LinkState now{conditions_.pcie_generation, conditions_.pcie_width};
+    const LinkState best{device_.pcie_generation, device_.pcie_width};
+    return now.generation && now.lanes && best.generation && best.lanes &&
+           slow_link(now, best, device_.name, "");
+  }
+
   void judge_the_work() {
     if (!too_little_work()) return conclude(BenchVerdict::ok, why_short_of_the_peak());
-    const auto link = pcie_rate(conditions_.pcie_generation, conditions_.pcie_width);
     if (device_.other_processes > 0) {
       blame(rule::gpu_shared, "other programs use the GPU");
-    } else if (link && link < pcie_rate(device_.pcie_generation, device_.pcie_width)) {
+    } else if (link_is_slow()) {
       blame(rule::pcie_link_degraded,
             fmt::format("PCIe {} x{}, not {} x{}", *conditions_.pcie_generation,
                         *conditions_.pcie_width, *device_.pcie_generation, *device_.pcie_width));
@@ -160,9 +167,7 @@ bool proved_on(const BenchDevice& device) { return device.arch.sm == 90 && !devi
 
 const Rule* hindrance(const BenchDevice& device, const Conditions& conditions) {
   const uint64_t reasons = conditions.throttle.value_or(0);
-  if ((reasons & throttle::power_brake) != 0) return &rule::power_brake;
-  if ((reasons & throttle::thermal) != 0) return &rule::thermal_throttle;
-  if ((reasons & throttle::hardware) != 0) return &rule::hardware_slowdown;
+  if (const auto rules = slowdown_rules(reasons); !rules.empty()) return rules[0];
   if ((reasons & throttle::power) != 0 && device.power_limit_watts &&
       device.power_limit_watts < device.default_power_limit_watts)
     return &rule::power_limit_lowered;

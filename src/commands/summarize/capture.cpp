@@ -2,6 +2,7 @@
 
 #include "base/lists.h"
 #include "base/text.h"
+#include "telemetry/gpu_table.h"
 #include "telemetry/log.h"
 #include "text/cells.h"
 #include "text/stream.h"

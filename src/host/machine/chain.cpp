@@ -120,7 +120,9 @@ class ChainTest {
          "MaxPcieLinkGeneration");
     copy(Sign::link_width, "PCIe lanes:", "CurrPcieLinkWidth", "MaxPcieLinkWidth");
     const auto reasons = static_cast<uint64_t>(step.number("slowdown").value_or(0));
-    alarm((reasons & throttle::thermal) != 0, Sign::thermal_slowdown, "thermal slowdown is active");
+    if ((reasons & throttle::thermal) != 0)
+      timeline_.observe_gpu(gpu, Sign::thermal_slowdown, "NVML: thermal slowdown is active",
+                            (reasons & throttle::hardware_thermal) != 0 ? "hw" : "sw");
     alarm((reasons & throttle::power_brake) != 0, Sign::power_brake, "the power brake is active");
     alarm(step.number("remap_failed") > 0, Sign::remap_failed, "a row remapping has failed");
     alarm(step.number("ecc") > 0, Sign::ecc_errors,

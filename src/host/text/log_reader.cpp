@@ -56,6 +56,7 @@ class LogReader {
     const size_t unclean = text_.size() - std::min(text_.size(), longest_escape);
     text_ += more;
     clean_text(text_, unclean);
+    read_rows();
     if (text_.size() < searched_ + 2 * margin) return;
     search(text_.size() - margin);
 
@@ -68,8 +69,10 @@ class LogReader {
   }
 
   void finish() {
+    finished_ = true;
     feed("\n");
     search(text_.size());
+    end_table();
     timeline_.add({Sign::section_end});
   }
 
@@ -177,7 +180,7 @@ class LogReader {
                     .substr(0, longest_quote);
     if (message.more_lines > 0 && contains(captures.whole, "\n"))
       clue.text = ends_of(captures.whole);
-    add(std::move(clue), at);
+    add(std::move(clue), line_number(at));
   }
 
   // Names are shown again, and keep their letter case. Other values are only compared.
@@ -200,16 +203,43 @@ class LogReader {
   }
 
   void add_table(std::string_view columns, size_t at) {
-    // Rows that the margin cuts off are lost, and with them a series that runs on for long.
-    const std::string_view rest = std::string_view(text_).substr(line_end(at), margin / 2);
-    const bool cut = rest.size() == margin / 2;
-    for (Clue& clue : read_smi_table(columns, cut ? rest.substr(0, rest.rfind('\n')) : rest))
-      add(std::move(clue), at);
+    if (base_ + at < next_row_) return;  // The table has passed over it, as a repeat of its header.
+    if (!table_ || !table_->resume(columns)) {
+      end_table();
+      table_.emplace(columns, slice(line_start(at), line_end(at)));
+      table_line_ = line_number(at);
+    }
+    next_row_ = base_ + line_end(at) + 1;
+    in_table_ = true;
+    read_rows();
   }
 
-  void add(Clue clue, size_t at) {
+  // A table runs ahead of the search, as far as the text is clean.
+  void read_rows() {
+    const std::string_view clean =
+        slice(0, text_.size() - (finished_ ? 0 : std::min(text_.size(), longest_escape)));
+    std::vector<Clue> clues;
+    while (in_table_ && next_row_ >= base_) {
+      const size_t start = next_row_ - base_;
+      const size_t end = clean.find('\n', start);
+      if (end == clean.npos) break;
+      in_table_ = end == start || table_->read(slice(start, end), clues);
+      if (in_table_) next_row_ = base_ + end + 1;
+    }
+    add_from_table(std::move(clues));
+  }
+
+  void end_table() {
+    if (table_) add_from_table(table_->readings());
+  }
+
+  void add_from_table(std::vector<Clue> clues) {
+    for (Clue& clue : clues) add(std::move(clue), table_line_);
+  }
+
+  void add(Clue clue, uint64_t line) {
     clue.origin = name_;
-    clue.line = clue.last_line = line_number(at);
+    clue.line = clue.last_line = line;
     timeline_.add(std::move(clue));
   }
 
@@ -223,6 +253,11 @@ class LogReader {
   uint64_t lines_ = 0;
   std::vector<uint64_t> tried_until_ = std::vector<uint64_t>(messages_.rows.size());
   Heading heading_;
+  bool finished_ = false;
+  std::optional<SmiTable> table_;  // The last. More of it may follow another header.
+  bool in_table_ = false;
+  uint64_t next_row_ = 0;  // In the whole text.
+  uint64_t table_line_ = 0;
 };
 
 void require_text(std::string_view head) {

@@ -10,11 +10,10 @@ namespace {
 
 constexpr size_t most_stray_lines = 4;
 
-using SmiRow = std::map<std::string, std::string, std::less<>>;
+using watch::Reading;
 
-// "clocks_event_reasons.x" for "clocks_throttle_reasons.x [unit]".
-std::string column_key(std::string_view title) {
-  return replace_all(lower_case(trim(title.substr(0, title.find('[')))), "throttle", "event");
+summary::Header header_of(std::string_view columns) {
+  return {',', map_to(split(columns, ","), summary::plain_name)};
 }
 
 // In a JSON log the row is the string that has the most commas. Any other line is all row.
@@ -29,73 +28,97 @@ std::string_view row_text(std::string_view line) {
 }
 
 // The first cell may still carry a logger's prefix.
-std::string last_word(std::string_view cell) {
-  auto words = split(cell, " \t\f");
-  std::erase(words, "%");
-  if (words.size() > 1 && lower_case(words[words.size() - 2]) == "not") return "no";
-  return words.empty() ? "" : lower_case(words.back());
+std::string_view without_prefix(std::string_view cell, std::string_view column) {
+  constexpr std::string_view units[] = {"%", "W", "MiB", "MHz"};
+  const auto words = split(cell, " \t");
+  if (words.size() < 2 || column == "name" || column == "gpuname") return cell;
+  const std::string_view before = words[words.size() - 2];
+  const bool pair = column == "timestamp" || before.ends_with("Not") || has(units, words.back());
+  return cell.substr((pair ? before : words.back()).data() - cell.data());
 }
 
-void add_row_clues(const SmiRow& row, size_t index, std::vector<Clue>& clues) {
-  const auto cell = [&](std::string_view key) {
-    const std::string* text = lookup(row, key);
-    return text != nullptr ? *text : "";
-  };
-  const auto number = [&](std::string_view key) { return parse_number<int>(cell(key)); };
-  const std::string address = cell("pci.bus_id") + cell("gpu_bus_id");
-  const std::string gpu = contains(address, ":")
-                              ? pci_address(address)
-                              : fmt::format("#{}", number("index").value_or(index));
-  const auto add = [&](Sign sign, const std::vector<std::string>& keys) {
-    const auto pair = [&](const std::string& key) { return key + " " + cell(key); };
-    clues.push_back({sign, gpu, cell(keys[0]), keys.size() > 1 ? cell(keys[1]) : "",
-                     joined(map_to(keys, pair), ", ")});
-  };
+bool is_title(std::string_view cell) {
+  return !cell.empty() && cell[0] >= 'a' && cell[0] <= 'z' &&
+         cell.find_first_of("._") != cell.npos && cell.find_first_of("0123456789:=") == cell.npos;
+}
 
-  // Idle rows are left out, so that in a series over time the last busy one speaks for the link.
-  if (number("utilization.gpu") != 0) {
-    if (number("utilization.gpu")) add(Sign::utilization, {"utilization.gpu"});
-    for (const char* now : {"pcie.link.gen.current", "pcie.link.gen.gpucurrent"})
-      if (number(now) && number("pcie.link.gen.max"))
-        add(Sign::link_generation, {now, "pcie.link.gen.max"});
-    if (number("pcie.link.width.current") && number("pcie.link.width.max"))
-      add(Sign::link_width, {"pcie.link.width.current", "pcie.link.width.max"});
-  }
-  if (number("temperature.gpu")) add(Sign::temperature, {"temperature.gpu"});
-  if (Version::parse(cell("driver_version"))) {
-    add(Sign::driver_version, {"driver_version"});
-    clues.push_back({.sign = Sign::gpu_works, .text = clues.back().text});
-  }
-  constexpr std::pair<const char*, Sign> alarms[] = {
-      {"clocks_event_reasons.hw_thermal_slowdown", Sign::thermal_slowdown},
-      {"clocks_event_reasons.sw_thermal_slowdown", Sign::thermal_slowdown},
-      {"clocks_event_reasons.hw_power_brake_slowdown", Sign::power_brake},
-      {"ecc.errors.uncorrected.volatile.total", Sign::ecc_errors},
-      {"remapped_rows.failure", Sign::remap_failed}};
-  for (const auto& [key, sign] : alarms)
-    if (cell(key) == "active" || cell(key) == "yes" || number(key) > 0) add(sign, {key});
+std::string gpu_named(const watch::Identity& gpu) {
+  return contains(gpu.pci_address, ":") ? pci_address(gpu.pci_address) : "#" + gpu.index;
 }
 
 }  // namespace
 
-std::vector<Clue> read_smi_table(std::string_view columns, std::string_view lines) {
-  const std::vector<std::string> keys = map_to(split(columns, ","), column_key);
+SmiTable::SmiTable(std::string_view columns, std::string_view line)
+    : header_(header_of(columns)),
+      one_moment_(contains(line, "--query-gpu") && !contains(line, " -l") &&
+                  !contains(line, "--loop")) {}
+
+bool SmiTable::resume(std::string_view columns) {
+  rows_ = strays_ = 0;
+  return header_of(columns).names == header_.names;
+}
+
+bool SmiTable::read(std::string_view line, std::vector<Clue>& clues) {
+  const std::vector<std::string>& names = header_.names;
+  if (names.empty() || contains(line, "$ ") || contains(line, "--query-gpu")) return false;
+  std::vector<std::string_view> cells = map_to(split(row_text(line), ",\f"), trim);
+  const bool is_row = cells.size() >= names.size();
+  if (is_row) {
+    cells.erase(cells.begin(), cells.end() - std::ssize(names));
+    cells[0] = without_prefix(cells[0], names[0]);
+  }
+  if (cells.size() >= std::min<size_t>(names.size(), 2) && any_of(cells, is_title)) {
+    // The header after a command may spell its names in another way.
+    const bool own = is_row && (rows_ == 0 || map_to(cells, summary::plain_name) == names);
+    rows_ = 0;
+    return own;
+  }
+  if (!is_row) return ++strays_ <= most_stray_lines;
+  strays_ = 0;
+  try {
+    add_row(summary::Row(std::move(cells)), clues);
+  } catch (const Error&) {  // No machine has so many GPUs: these are not its rows.
+    return false;
+  }
+  return true;
+}
+
+void SmiTable::add_row(summary::Row row, std::vector<Clue>& clues) {
+  watch::Sample* sample = columns_.read(row);
+  if (sample == nullptr) return;
+  if (one_moment_ && sample->gpu.index.empty()) sample->gpu.index = std::to_string(rows_);
+  ++rows_;
+  const auto add = [&](Sign sign, std::string_view column, std::string_view value) {
+    clues.push_back({sign, gpu_named(sample->gpu), std::string(value), "",
+                     fmt::format("{} {}", column, value)});
+  };
+  const auto add_count = [&](Sign sign, std::string_view column, Reading reading) {
+    if (sample->value(reading) > 0) add(sign, column, fmt::to_string(*sample->value(reading)));
+  };
+  log_.add(*sample);
+  if (const auto version = row.text(header_.find({"driverversion"})); Version::parse(version)) {
+    add(Sign::driver_version, "driver_version", version);
+    clues.push_back({.sign = Sign::gpu_works, .text = clues.back().text});
+  }
+  add_count(Sign::ecc_errors, "ecc.errors.uncorrected.volatile.total",
+            Reading::uncorrected_ecc_errors);
+  add_count(Sign::remap_failed, "remapped_rows.failure", Reading::remap_failed);
+  // A table that does not show the link lends its load to lspci, which does.
+  if (!sample->value(Reading::pcie_generation) && !sample->value(Reading::pcie_lanes))
+    add_count(Sign::utilization, "utilization.gpu", Reading::busy_percent);
+}
+
+std::vector<Clue> SmiTable::readings() const {
   std::vector<Clue> clues;
-  size_t rows = 0;
-  size_t strays = 0;
-  for (std::string_view line : split(lines, "\n")) {
-    line = row_text(line);
-    const auto cells = split(line, ",");
-    if (keys.empty() || contains(line, "$ ") || strays > most_stray_lines) break;
-    if (cells.size() < keys.size() || contains(line, keys.back()) || line.empty()) {
-      ++strays;
-      continue;
-    }
-    strays = 0;
-    SmiRow row;
-    for (size_t i = 0; i < keys.size(); ++i)
-      row[keys[i]] = last_word(cells[cells.size() - keys.size() + i]);
-    add_row_clues(row, rows++, clues);
+  for (const summary::GpuLog::Gpu& gpu : log_.gpus()) {
+    const watch::Usage& usage = gpu.usage;
+    if (usage.reasons_known.samples == 0 && !any_of(usage.spread, &watch::Spread::count)) continue;
+    clues.push_back({.sign = Sign::readings,
+                     .gpu = gpu_named(usage.gpu),
+                     .value = joined(header_.names, ","),
+                     .text = fmt::format("nvidia-smi's table, {} for GPU {}",
+                                         counted(usage.samples, "row"), gpu_named(usage.gpu)),
+                     .usage = std::make_shared<watch::Usage>(usage)});
   }
   return clues;
 }

@@ -5,6 +5,7 @@
 #include "report/figures.h"
 #include "rules/health/raised_xid.h"
 #include "rules/health/rules.h"
+#include "rules/health/speed.h"
 #include "rules/health/usage_report.h"
 
 namespace cuvet::watch {
@@ -18,8 +19,8 @@ class UsageJudge {
     check_xids(catalog);
     check_answers();
     check_memory();
-    check_slowdowns();
-    check_link();
+    for (Finding& finding : speed_findings(usage_, gpu_))
+      findings_.merge(std::move(finding)).targets = {gpu_};
     return findings_.list();
   }
 
@@ -32,10 +33,6 @@ class UsageJudge {
     });
     finding.message += finding.message.empty() ? message : " " + message;
     return finding;
-  }
-
-  std::string how_often(uint64_t samples) const {
-    return fmt::format("in {} of {}", with_commas(samples), counted(usage_.samples, "sample"));
   }
 
   void check_xids(const Catalog& catalog) {
@@ -53,7 +50,7 @@ class UsageJudge {
   void check_answers() {
     if (usage_.failures == 0) return;
     report(contains(usage_.failure, "GPU is lost") ? rule::gpu_off_bus : rule::gpu_not_answering,
-           fmt::format("{} gave no readings {}: {}.", gpu_, how_often(usage_.failures),
+           fmt::format("{} gave no readings{}: {}.", gpu_, how_often(usage_.failures, usage_),
                        usage_.failure),
            "run `cuvet doctor`");
   }
@@ -77,53 +74,6 @@ class UsageJudge {
     if (usage_.spread(Reading::remap_failed).most > 0)
       report(rule::row_remap_failed, gpu_ + " has failed to retire a bad row of memory.",
              "take the GPU out of service");
-  }
-
-  void check_slowdowns() {
-    if (usage_.overheated > 0) {
-      const auto hottest = usage_.spread(Reading::celsius).peak();
-      report(
-          rule::thermal_throttle,
-          fmt::format("Heat held down the clocks of {} {}{}.", gpu_, how_often(usage_.overheated),
-                      hottest ? ", at up to " + whole(hottest, "C") : ""),
-          "restore its cooling: fans, airflow, dust; until then, lower the power limit");
-    }
-    for (size_t i = 0; i < usage_.held_by.size(); ++i)
-      if (throttle::reasons[i].bit == throttle::power_brake && usage_.held_by[i].samples > 0)
-        report(rule::power_brake,
-               fmt::format("The machine's power brake held down the clocks of {} {}.", gpu_,
-                           how_often(usage_.held_by[i].samples)),
-               "check the power supplies, and the BMC's power policy and event log");
-    if (usage_.unexplained_slowdowns > 1)
-      report(rule::hardware_slowdown,
-             fmt::format("The hardware of {} cut its clocks {}.", gpu_,
-                         how_often(usage_.unexplained_slowdowns)),
-             "check the cooling, the power supply and its cables");
-  }
-
-  // A link takes a moment to wake, and is read less often than the load. So the best of a few
-  // seconds of load is what counts.
-  void check_link() {
-    const Spread& generation = usage_.busy_generation;
-    const Spread& lanes = usage_.busy_lanes;
-    const auto busy = static_cast<double>(std::max(generation.count, lanes.count));
-    if (busy < 3 ||
-        (usage_.seconds > 0 && usage_.seconds * busy < 3.0 * static_cast<double>(usage_.samples)))
-      return;
-    const double best_generation = usage_.spread(Reading::max_pcie_generation).most;
-    const double best_lanes = usage_.spread(Reading::max_pcie_lanes).most;
-    const bool slow = generation.count > 0 && generation.most < best_generation;
-    std::vector<std::string> faults;
-    if (slow)
-      faults.push_back(fmt::format("generation {} of {}", generation.most, best_generation));
-    if (lanes.count > 0 && lanes.most < best_lanes)
-      faults.push_back(fmt::format("{} of {} lanes", lanes.most, best_lanes));
-    if (faults.empty()) return;
-    Finding& finding =
-        report(rule::pcie_link_degraded,
-               fmt::format("Under load, the PCIe link of {} stayed at {}.", gpu_, listed(faults)),
-               "reseat the card, remove the riser, and update the board's firmware");
-    if (!slow && lanes.most * 2 >= best_lanes) finding.severity = Severity::note;
   }
 
   const Usage& usage_;

@@ -202,7 +202,7 @@ TEST_F(DoctorLogs, AHugeLinkWidthDoesNotOverflow) {
   timeline.observe_gpu("#0", host::Sign::link_width, "lanes", "-2147483640", "16");
   const host::Diagnosis diagnosis = host::diagnose(std::move(timeline).finish(), catalog());
   ASSERT_EQ(diagnosis.findings.size(), 1U);
-  EXPECT_THAT(diagnosis.findings[0].message, HasSubstr("slower than it can be"));
+  EXPECT_THAT(diagnosis.findings[0].message, HasSubstr("of 16 lanes"));
 }
 
 TEST_F(DoctorLogs, FixesFitTheDistribution) {
