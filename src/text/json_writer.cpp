@@ -42,29 +42,27 @@ std::string scalar_text(const Json& json) {
   return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
 }
 
-// Without a depth, it all goes on one line.
-void write_json(std::string& out, const Json& json, std::optional<size_t> depth) {
+void write_json(std::string& out, const Json& json, bool indented, size_t depth) {
   if (json.is_string()) return write_string(out, json.text());
   if (!json.is_array() && !json.is_object()) return void(out += scalar_text(json));
 
-  const auto inner = depth ? std::optional(*depth + 1) : std::nullopt;
   bool empty = true;
   const auto start_item = [&] {
     if (!std::exchange(empty, false)) out += ',';
-    if (inner) (out += '\n').append(2 * *inner, ' ');
+    if (indented) (out += '\n').append(2 * depth + 2, ' ');
   };
   out += json.is_array() ? '[' : '{';
   for (const Json& item : json.items()) {
     start_item();
-    write_json(out, item, inner);
+    write_json(out, item, indented, depth + 1);
   }
   for (const auto& [key, value] : json.members()) {
     start_item();
     write_string(out, key);
-    out += depth ? ": " : ":";
-    write_json(out, value, inner);
+    out += indented ? ": " : ":";
+    write_json(out, value, indented, depth + 1);
   }
-  if (depth && !empty) (out += '\n').append(2 * *depth, ' ');
+  if (indented && !empty) (out += '\n').append(2 * depth, ' ');
   out += json.is_array() ? ']' : '}';
 }
 
@@ -72,14 +70,14 @@ void write_json(std::string& out, const Json& json, std::optional<size_t> depth)
 
 std::string json_text(const Json& json) {
   std::string text;
-  write_json(text, json, 0);
+  write_json(text, json, true, 0);
   text += '\n';
   return text;
 }
 
 std::string json_line(const Json& json) {
   std::string text;
-  write_json(text, json, std::nullopt);
+  write_json(text, json, false, 0);
   return text;
 }
 
