@@ -1,21 +1,18 @@
 #include "telemetry/gpu_log.h"
 
-#include <nlohmann/json.hpp>
+#include <cmath>
 
 #include "base/lists.h"
 #include "base/text.h"
 #include "telemetry/log.h"
 #include "text/cells.h"
+#include "text/key_lists.h"
 
 namespace cuvet::summary {
 namespace {
 
 constexpr size_t most_gpus = 256;
 constexpr double day = 86400;
-
-// Not `Json`, whose objects keep their order: those search for each new key, and copy their values
-// by recursion as they grow.
-using LogLine = nlohmann::json;
 
 // A logger that was stopped and started again leaves a step far longer than its others.
 void note_step(GpuLog::Gpu& gpu, double step) {
@@ -29,35 +26,33 @@ void note_step(GpuLog::Gpu& gpu, double step) {
   if (step < usual / 5) ++gpu.bursts;
 }
 
-std::optional<double> number_in(const LogLine& line, std::string_view key) {
-  const auto found = line.find(key);
-  if (found == line.end() || found->is_null()) return std::nullopt;
-  if (found->is_string())
-    if (const auto value = read_number(found->get_ref<const std::string&>(), '.')) return value;
-  if (!found->is_number() || !(std::abs(found->get<double>()) < 1e30))
-    throw Error("its '{}' is not a number", key);
-  return found->get<double>();
+// A log that went through another program may have its numbers as text.
+struct LogLayout {
+  static void read(const Json& json, std::string_view key, double& value) {
+    value = (json.is_string() ? read_number(json.text(), '.') : json.number()).value_or(NAN);
+    key_lists::expect(std::abs(value) < 1e30, key, "a number");
+  }
+};
+
+std::optional<double> number_in(const Json& line, std::string_view key) {
+  return key_lists::field<std::optional<double>, LogLayout>(line, key);
 }
 
-std::string text_in(const LogLine& line, std::string_view key) {
-  const auto found = line.find(key);
-  return found != line.end() && found->is_string() ? found->get<std::string>() : "";
-}
-
-watch::Sample sample_in(const LogLine& line) {
-  watch::Sample sample{.gpu = {"", text_in(line, "name"), text_in(line, "uuid")},
-                       .time = read_time(text_in(line, "time")),
-                       .failure = text_in(line, "failure")};
+watch::Sample sample_in(const Json& line) {
+  watch::Sample sample{.gpu = {"", line["name"].text(), line["uuid"].text()},
+                       .time = read_time(line["time"].text()),
+                       .failure = line["failure"].text()};
   if (!sample.time) throw Error("its 'time' is not a time");
   if (const auto index = number_in(line, "gpu")) sample.gpu.index = fmt::to_string(*index);
   for (size_t i = 0; i < watch::reading_keys.size(); ++i)
     sample.value[i] = number_in(line, watch::reading_keys[i]);
   if (const auto mask = number_in(line, "throttle_reasons"); mask && *mask >= 0 && *mask < 1e18)
     sample.reasons = static_cast<uint64_t>(*mask);
-  if (const auto xids = line.find("xids"); xids != line.end()) {
+  if (const Json& xids = line["xids"]; !xids.is_null()) {
     auto& codes = sample.xids.emplace();
-    for (const LogLine& xid : *xids)
-      if (xid.is_number() && xid >= 0 && xid <= highest_xid) codes.push_back(xid.get<unsigned>());
+    for (const Json& xid : xids.items())
+      if (const auto code = xid.unsigned_number(); code && *code <= highest_xid)
+        codes.push_back(*code);
   }
   return sample;
 }
@@ -97,10 +92,10 @@ void require_log_version(double version) {
 void read_watch_lines(TextStream& text, Flaws& flaws, GpuLog& log) {
   while (const auto raw = text.line()) {
     if (trim(*raw).empty() || raw->starts_with("```")) continue;
-    const LogLine line = LogLine::parse(*raw, nullptr, false);
     std::optional<double> version;
     watch::Sample sample;
     try {
+      const Json line = Json::parse(*raw);
       version = number_in(line, watch::log_mark);
       if (!version) throw Error("it is not a sample of `cuvet watch`");
       if (version == watch::log_version) sample = sample_in(line);

@@ -150,7 +150,8 @@ TEST_F(BenchVerdicts, FilesOpenAsPeopleSaveThemOrNameTheCause) {
                   "sed 's/\"sms\": 132/\"sms\": -1/' {0} > odd.json; echo [] > other.json",
                   recorded_h200));
   EXPECT_EQ(bench_file_text(read_bench_file(path("wide.json"))), read_file(recorded_h200));
-  EXPECT_THAT(cuvet("bench cut.json").err, HasSubstr("cut.json: it is not valid JSON"));
+  EXPECT_THAT(cuvet("bench cut.json").err,
+              HasSubstr("cut.json: at offset 0x384: it is not valid JSON"));
   EXPECT_THAT(cuvet("bench later.json").err, HasSubstr("version 2"));
   EXPECT_THAT(cuvet("bench odd.json").err, HasSubstr("'sms'"));
   EXPECT_THAT(cuvet("bench other.json").err, HasSubstr("not saved by"));

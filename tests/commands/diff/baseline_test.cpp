@@ -40,7 +40,7 @@ TEST_F(Diff, RefusesBadInputByName) {
   };
   EXPECT_THAT(refusal(replace_all(sample, "\"version\":1", "\"version\":2")),
               HasSubstr("version 2"));
-  EXPECT_THAT(refusal(sample.substr(0, 200)), HasSubstr("parse error"));
+  EXPECT_THAT(refusal(sample.substr(0, 200)), HasSubstr("not valid JSON"));
   EXPECT_THAT(refusal(replace_all(sample, "\"id\":\"Point\"", "\"id\":\"P\"")),
               HasSubstr("'Point'"));
   EXPECT_THAT(refusal("text"), HasSubstr("nothing to compare"));

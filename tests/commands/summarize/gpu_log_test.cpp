@@ -31,9 +31,10 @@ TEST_F(Summarize, ReadsLogsThatATerminalColoured) {
   }
 }
 
-TEST_F(Summarize, PassesOverDeepAndWideKeysOfALogLine) {
-  std::string line =
-      R"({"cuvet_watch":1,"deep":)" + std::string(300'000, '[') + std::string(300'000, ']');
+TEST_F(Summarize, ALogLineMayBeWideButNotDeep) {
+  std::string line = R"({"cuvet_watch":1)";
+  EXPECT_THAT(refusal_of(line + R"(,"deep":)" + std::string(300'000, '[')),
+              HasSubstr("nested over the limit"));
   for (int key = 0; key < 100'000; ++key) line += fmt::format(",\"{}\":0", key);
   line += R"(,"time":"2025-01-31T20:15:00Z","gpu":0,"power_watts":70})";
   EXPECT_EQ(figures_of(line)["gpus"][0]["mean_watts"], 70);
