@@ -7,7 +7,7 @@
 
 namespace cuvet::test {
 
-// The sandbox passes every command's output here: "error[id]" and JSON's "rule" key count.
+// Counts each "error[id]" and JSON "rule" key. The sandbox passes all that a test reads here.
 void count_rules_in(std::string_view output);
 
 // For tests that get their findings without running cuvet.

@@ -71,6 +71,7 @@ void Sandbox::write(const std::string& name, std::string_view content) const {
 std::string Sandbox::read(const std::string& name) const {
   std::string content = read_file(path(name));
   keep_report(content);
+  if (!name.starts_with("../")) count_rules_in(content);  // shell() counts its own.
   return content;
 }
 
