@@ -34,6 +34,7 @@ std::string foreign_kind(std::string_view start) {
       start.starts_with(std::string_view("MZx\0", 4)))
     return "a Windows binary";
   if (start.starts_with("\xcf\xfa\xed\xfe")) return "a macOS binary";
+  if (start.starts_with("\xed\x43\x4e\x7f")) return "LTO-IR, which only NVIDIA's linker reads";
   if (start.starts_with("!<thin>\n")) return "a thin archive, whose members are other files";
   if (!start.starts_with(elf_magic) || start.size() < sizeof(Elf32_Ehdr)) return "";
   // The size of the header tells another class or byte order from one damaged byte.
@@ -144,6 +145,22 @@ void verify_images(const File& file, Contents& contents, bool deep) {
     contents.toolkit = smallest_cubin->toolkit;
 }
 
+// Cubins state their toolkit, while a static runtime's version is only a pattern of bytes. So the
+// cubins fill in for it, and overrule it where it names a later major version than any of them.
+void date_static_runtime(Contents& contents) {
+  std::optional<Runtime>& runtime = contents.runtime;
+  if (!runtime || runtime->source == Runtime::Source::soname || !contents.toolkit) return;
+  Version newest = *contents.toolkit;
+  for (const Fatbin& fatbin : contents.fatbins)
+    for (const Image& image : fatbin.images)
+      // What a library loads by itself may be meant for other drivers than its runtime's.
+      if (image.toolkit.major > newest.major &&
+          (runtime->version || fatbin.role == Fatbin::Role::module))
+        newest = image.toolkit;
+  if (!runtime->version || runtime->version->major > newest.major)
+    runtime = Runtime{Runtime::Source::inferred, newest};
+}
+
 }  // namespace
 
 std::string_view to_string(Format format) {
@@ -162,7 +179,7 @@ bool may_hold_code(std::string_view start) {
 Contents read_contents(const File& file, bool deep) {
   Contents contents = read_headers(file);
   verify_images(file, contents, deep);
-  if (contents.runtime && !contents.runtime->version) contents.runtime->version = contents.toolkit;
+  date_static_runtime(contents);
   return contents;
 }
 

@@ -130,7 +130,9 @@ TEST(HostBinary, ReadsEachKindThatNvccMakes) {
 }
 
 TEST(HostBinary, TakesTheRuntimeVersionFromTwoAgreeingStores) {
-  const auto store = [](uint32_t version) { return "\xc7\x07" + bytes_of(version); };
+  const auto store = [](uint32_t version) {
+    return "\xc7\x07" + bytes_of(version) + "\x31\xc0\xc3";
+  };
   const auto runtime_of = [](const std::string& text, const std::string& data, uint16_t machine) {
     return contents_of(forge_elf({{".text", text, SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR},
                                   {".rodata", data},
@@ -141,8 +143,14 @@ TEST(HostBinary, TakesTheRuntimeVersionFromTwoAgreeingStores) {
   const std::string marker = "cudaErrorInsufficientDriver";
   // The stores straddle the chunks in which the text is searched.
   const std::string text =
-      store(12090) + store(12090) + store(13000) + std::string(64 * kib - 9, 'x');
+      store(12090) + store(12090) + store(13000) + std::string(64 * kib - 12, 'x');
   EXPECT_EQ(runtime_of(text, marker, EM_X86_64).value().version, (Version{12, 9}));
+  // As in Warp: the end of a `lea`, and then `mov $54, %edx`, read as a store of 14010.
+  const std::string accident("\x48\x8d\x05\x0a\xd9\xc7\x07\xba\x36\0\0\0\x83\x05", 14);
+  EXPECT_EQ(runtime_of(text + accident + accident, marker, EM_X86_64).value().version,
+            (Version{12, 9}));
+  EXPECT_EQ(runtime_of(store(14010) + store(14010), marker, EM_X86_64).value().version,
+            (Version{12, 4}));
   EXPECT_FALSE(runtime_of(text, "no marker", EM_X86_64));
   const Runtime on_arm = runtime_of(text, marker, EM_AARCH64).value();
   EXPECT_EQ(on_arm.source, Runtime::Source::inferred);

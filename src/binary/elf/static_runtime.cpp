@@ -7,7 +7,8 @@ namespace cuvet {
 namespace {
 
 constexpr std::string_view store_to_rdi = "\xc7\x07";
-constexpr uint64_t store_size = 6;
+constexpr std::string_view return_zero = "\x31\xc0\xc3";
+constexpr uint64_t store_size = 9;  // With the return.
 
 bool looks_like_cuda_version(uint32_t number) {
   return number >= 7000 && number < 30000 && number % 1000 < 100 && number % 10 == 0;
@@ -27,7 +28,8 @@ std::optional<Version> static_runtime_version(const File& text) {
                         fits(at, store_size, chunk.size());
          ++at) {
       const auto number = chunk.read<uint32_t>(at + store_to_rdi.size());
-      if (looks_like_cuda_version(number) && !seen.insert(number).second)
+      const bool returns = chunk.view().substr(at, store_size).ends_with(return_zero);
+      if (returns && looks_like_cuda_version(number) && !seen.insert(number).second)
         return Version::from_cuda_number(static_cast<int>(number));
     }
     end = start;

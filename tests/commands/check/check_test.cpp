@@ -204,5 +204,13 @@ TEST_F(Check, VerifyAgreesWithARealDriver) {
   EXPECT_THAT(run.out, Not(HasSubstr("prediction-differs")));
 }
 
+TEST_F(Check, BareLtoIrIsNotDamage) {
+  write("lib/device.ltoir.fatbin", "\xed\x43\x4e\x7f" + std::string(100, '\1'));
+  write("lib/lib.so", forge_library({"90 ptx90"}));
+  EXPECT_THAT(report("check lib --gpu h100").findings(), IsEmpty());
+  EXPECT_THAT(report("check lib/device.ltoir.fatbin --gpu h100").verdicts(),
+              ElementsAre("unknown"));
+}
+
 }  // namespace
 }  // namespace cuvet::test
