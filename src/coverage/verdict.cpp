@@ -185,7 +185,8 @@ class Judge {
     if (any_of(coverage.gaps, [&](const Outcome& o) { return may_serve_unseen(*o.group); }))
       return Doubt::opaque_code;
     const auto own_cubin = [&](const Outcome& o) {
-      return o.selection.native() && o.selection.image->arch.sm == target_.gpu.arch.sm;
+      return o.selection.native() && (o.selection.image->arch.sm == target_.gpu.arch.sm ||
+                                      o.selection.image->arch == architecture->formerly);
     };
     if (architecture->tegra && coverage.verdict == Verdict::runs && !any_of(outcomes_, own_cubin))
       return Doubt::desktop_cubin_on_tegra;

@@ -18,6 +18,8 @@ constexpr uint64_t software_thermal = 0x20;
 constexpr uint64_t hardware_thermal = 0x40;
 constexpr uint64_t power_brake = 0x80;
 constexpr uint64_t display_clocks = 0x100;
+constexpr uint64_t board_limit = 0x200;
+constexpr uint64_t reliability = 0x400;
 
 // Groups by what to do about them. `hardware` and `thermal` share a bit.
 constexpr uint64_t power = power_cap;
@@ -34,7 +36,7 @@ struct Reason {
   std::string_view text;
 };
 
-constexpr std::array<Reason, 9> reasons{{
+constexpr std::array<Reason, 11> reasons{{
     {idle, "gpu_idle", "idle"},
     {application_clocks, "applications_clocks_setting", "application clocks"},
     {power_cap, "sw_power_cap", "power cap"},
@@ -44,6 +46,8 @@ constexpr std::array<Reason, 9> reasons{{
     {hardware_thermal, "hw_thermal_slowdown", "hardware thermal"},
     {power_brake, "hw_power_brake_slowdown", "power brake"},
     {display_clocks, "display_clock_setting", "display clocks"},
+    {board_limit, "board_limit", "board limit"},
+    {reliability, "reliability", "reliability"},
 }};
 
 // The text of each bit that is set. Bits that are newer than this table are given in hex.

@@ -87,7 +87,8 @@ Toolkit read_toolkit(const TomlRow& row) {
           .ptx_isa = row.need<Version>("ptx"),
           .driver_branch = need_count(row, "driver"),
           .minimum_driver = row.need<Version>("minimum_driver"),
-          .driver_only = row.flag("driver_only")};
+          .driver_only = row.flag("driver_only"),
+          .jetson_driver = row.get<Version>("jetson_driver")};
 }
 
 CudaError read_error(const TomlRow& row) {
@@ -125,6 +126,10 @@ Catalog Catalog::load(const std::vector<std::string>& overlays) {
     catalog.add(catalog.overlays_.emplace_back(TomlRow::parse(read_text(path), path)));
   sort_by(catalog.architectures_, &Architecture::arch);
   sort_by(catalog.toolkits_, &Toolkit::cuda);
+  for (Architecture& one : catalog.architectures_)
+    for (const Architecture& other : catalog.architectures_)
+      if (other.tegra && other.arch.major() == one.arch.major())
+        one.tegra_kin.push_back(other.arch);
   return catalog;
 }
 

@@ -41,6 +41,7 @@ struct Architecture {
   std::optional<Arch> formerly;
   SmLimits limits;
   std::vector<std::string> unverified;
+  std::vector<Arch> tegra_kin;  // The Jetson parts of its major version.
 };
 
 // A product.
@@ -65,6 +66,7 @@ struct Toolkit {
   int driver_branch;
   Version minimum_driver;
   bool driver_only = false;
+  std::optional<Version> jetson_driver;
 };
 
 struct CudaError {

@@ -1,12 +1,17 @@
 #include "platform/compatibility.h"
 
+#include "base/lists.h"
+
 namespace cuvet {
 
 bool cubin_runs_on(Arch code, const Gpu& gpu) {
   if (code.sm == gpu.arch.sm) return true;
   if (code.variant == Arch::Variant::specific) return false;
-  const bool tegra = gpu.architecture != nullptr && gpu.architecture->tegra;
-  if (code.variant == Arch::Variant::family && tegra) return false;
+  if (const Architecture* known = gpu.architecture) {
+    if (known->formerly == code) return true;
+    if (has(known->tegra_kin, code.plain())) return false;
+    if (code.variant == Arch::Variant::family && known->tegra) return false;
+  }
   return code.major() == gpu.arch.major() && code.sm < gpu.arch.sm;
 }
 

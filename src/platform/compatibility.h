@@ -4,6 +4,8 @@
 //   PTX X.y          X.y or later, through the driver's compiler
 //   `f`, either      the same family: same major, minor y or later, and not a Jetson part
 //   `a`, either      that capability alone
+//
+// A cubin or `f` PTX for a Jetson part runs on that part alone, under either of its numbers.
 #pragma once
 
 #include "platform/gpu.h"

@@ -28,8 +28,8 @@ bool Driver::starts(const Catalog& catalog, Version runtime) const {
 }
 
 bool Driver::supports(const Gpu& gpu) const {
-  return version.major >= gpu.first_driver().value_or(0) &&
-         branch <= gpu.last_driver().value_or(branch);
+  const auto first = gpu.architecture != nullptr ? gpu.architecture->first_driver : std::nullopt;
+  return version.major >= first.value_or(0) && branch <= gpu.last_driver().value_or(branch);
 }
 
 Driver driver_of(const Toolkit& toolkit) {
@@ -58,9 +58,18 @@ Driver find_driver(const Catalog& catalog, std::string_view text) {
     throw Error("driver {} is older than the oldest known branch, {}", number,
                 catalog.toolkits().front().driver_branch);
 
+  const Version release =
+      contains(number, ".") ? *version : Version{version->major, newest_release};
+  // Jetson has a branch of its own, whose releases bring newer CUDA. It counts as the desktop
+  // branch of that CUDA.
+  for (const Toolkit& toolkit : catalog.toolkits())
+    if (const auto& jetson = toolkit.jetson_driver;
+        jetson && jetson->major == release.major && *jetson <= release)
+      newest = &toolkit;
+
   Driver driver = driver_of(*newest);
   driver.name = number;
-  driver.version = contains(number, ".") ? *version : Version{version->major, newest_release};
+  driver.version = release;
   if (version->major >= driver.branch + branch_width) {
     driver.branch = version->major;
     driver.beyond_catalog = newest == &catalog.toolkits().back();
@@ -73,7 +82,8 @@ std::vector<Driver> drivers_for(const Catalog& catalog, const Gpu& gpu) {
   const Version first = gpu.architecture != nullptr ? gpu.architecture->first_toolkit : Version{};
   std::vector<Driver> drivers;
   for (const Toolkit& toolkit : catalog.toolkits())
-    if (toolkit.cuda >= first && !toolkit.driver_only && driver_of(toolkit).supports(gpu))
+    if (toolkit.cuda >= first && !toolkit.driver_only && driver_of(toolkit).supports(gpu) &&
+        toolkit.driver_branch >= gpu.first_driver())
       drivers.push_back(driver_of(toolkit));
   if (drivers.empty()) drivers.push_back(driver_of(catalog.toolkits().back()));
   return drivers;

@@ -21,6 +21,8 @@ struct Driver {
 
   // Whether a CUDA runtime of this version starts on it.
   bool starts(const Catalog& catalog, Version runtime) const;
+
+  // By its architecture. The driver may still be older than the model: see Gpu::first_driver.
   bool supports(const Gpu& gpu) const;
 };
 

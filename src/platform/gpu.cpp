@@ -66,7 +66,8 @@ std::vector<Gpu> find_gpu(const Catalog& catalog, const std::string& name) {
   for (const std::string_view suffix : {"laptopgpu", "laptop"}) {
     if (!key.ends_with(suffix)) continue;
     if (const GpuModel* desktop = find_model(catalog, key.substr(0, key.size() - suffix.size())))
-      return {gpu_of(catalog, desktop->name + " Laptop", desktop->arch)};
+      return {Gpu{desktop->name + " Laptop", desktop->arch, catalog.architecture(desktop->arch),
+                  nullptr, desktop->segment}};
   }
   refuse_gpu(catalog, name);
 }
@@ -91,13 +92,16 @@ Gpu gpu_of(const Catalog& catalog, Arch arch) {
 }
 
 Gpu gpu_of(const Catalog& catalog, const GpuModel& model) {
-  return {model.name, model.arch, catalog.architecture(model.arch), &model};
+  return {model.name, model.arch, catalog.architecture(model.arch), &model, model.segment};
 }
 
 Gpu gpu_of(const Catalog& catalog, const std::string& name, Arch arch) {
   const GpuModel* model = find_model(catalog, gpu_key(name));
-  if (model != nullptr && model->arch == arch) return gpu_of(catalog, *model);
-  return {name, arch, catalog.architecture(arch)};
+  Gpu gpu = model != nullptr && model->arch == arch ? gpu_of(catalog, *model)
+                                                    : Gpu{name, arch, catalog.architecture(arch)};
+  if (contains(name, "GeForce")) gpu.segment = "geforce";
+  gpu.reported = true;
+  return gpu;
 }
 
 std::vector<Gpu> find_gpus(const Catalog& catalog, const std::vector<std::string>& names) {

@@ -14,8 +14,10 @@ struct Gpu {
   Arch arch;
   const Architecture* architecture = nullptr;  // Null for a capability that we do not know.
   const GpuModel* model = nullptr;
+  std::string segment;    // As in data/gpus.toml. It can be known where the model is not.
+  bool reported = false;  // By a driver, which therefore knows it.
 
-  bool operator==(const Gpu&) const = default;
+  bool operator==(const Gpu& other) const { return name == other.name && arch == other.arch; }
 
   // "H100 SXM (sm_90)"
   std::string label() const;

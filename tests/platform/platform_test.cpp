@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "base/lists.h"
+#include "device/throttle.h"
 #include "platform/build_plan.h"
 #include "platform/compatibility.h"
 #include "support/property.h"
@@ -48,6 +49,8 @@ TEST(Drivers, MapToTheirCudaAndPtx) {
   EXPECT_EQ(describe("R560"), "560 12.6 8.5");
   EXPECT_EQ(describe("cuda-12.8"), "570 12.8 8.7");
   EXPECT_EQ(describe("616.92"), "615 13.4 9.4");
+  EXPECT_EQ(describe("540.2.0"), "540 12.2 8.2");  // JetPack 6.0
+  EXPECT_EQ(describe("540.4.0"), "560 12.6 8.5");  // JetPack 6.1 and 6.2
   EXPECT_EQ(describe("700"), "700 13.5 9.5+");
   for (const char* bad : {"new", "390", "cuda-12.11", "5800"})
     EXPECT_THROW(describe(bad), Error) << bad;
@@ -72,6 +75,10 @@ TEST(Compatibility, FollowsFamiliesAndSuffixes) {
   EXPECT_EQ(runs_on("103f", true), "103 107");
   EXPECT_EQ(runs_on("90a", true), "90");
   EXPECT_EQ(runs_on("101a", true), "101 110");
+  EXPECT_EQ(runs_on("72", false), "72");
+  EXPECT_EQ(runs_on("87", false), "87");
+  EXPECT_EQ(runs_on("101", false), "101 110");
+  EXPECT_EQ(runs_on("101f", true), "101 110");
   EXPECT_EQ(runs_on("107", true), "107 110 120 121");
 }
 
@@ -104,6 +111,25 @@ TEST(BuildPlans, CoverEveryGpuWithToolkitsThatExist) {
       require(any_of(plans, serves), gpu.name);
     }
   });
+}
+
+TEST(Tables, AgreeWithHeadersAndDrivers) {
+  const Software& software = catalog().software();
+  EXPECT_EQ(software.first_cuda_with("cuGreenCtxGetId"), (Version{13, 0}));
+  for (const char* call :
+       {"cuLaunchHostFunc_v2", "cuStreamBeginCaptureToCig", "cuStreamEndCaptureToCig"})
+    EXPECT_EQ(software.first_cuda_with(call), (Version{13, 2})) << call;
+  const auto gpu = [](const char* name) { return find_gpus(catalog(), {name}).at(0); };
+  for (const auto& [name, branch] : {std::pair{"h200 nvl", 565},
+                                     {"rtx 4080 super", 550},
+                                     {"h20", 535},
+                                     {"h100", 525},
+                                     {"rtx pro 6000 server", 575}})
+    EXPECT_EQ(gpu(name).first_driver(), branch) << name;
+  EXPECT_EQ(gpu("h200").model->figure("l2_mb"), 60);
+  EXPECT_EQ(drivers_for(catalog(), gpu("jetson nano")).back().cuda, (Version{10, 2}));
+  EXPECT_EQ(drivers_for(catalog(), gpu("sm_62")).back().cuda, (Version{10, 2}));
+  EXPECT_THAT(throttle::names(0x600), ElementsAre("board limit", "reliability"));
 }
 
 }  // namespace

@@ -165,10 +165,10 @@ std::string Metrics::text(std::string_view driver_version,
   for (size_t i = 0; i < latest_.size(); ++i) {
     const Identity& gpu = latest_[i].gpu;
     gpus.push_back(
-        {fmt::format("{},{},{},{},{},{}", metric_label("gpu", gpu.index),
+        {fmt::format("{},{},{},{},{},{},{}", metric_label("gpu", gpu.index),
                      metric_label("UUID", gpu.uuid), metric_label("pci_bus_id", gpu.pci_address),
                      metric_label("device", gpu.node), metric_label("model", gpu.name),
-                     metric_label("Hostname", host_)),
+                     metric_label("hostname", host_), metric_label("Hostname", host_)),
          latest_[i], usage_[i], last_xid_[i]});
   }
   Exposition out;

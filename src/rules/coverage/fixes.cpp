@@ -56,6 +56,12 @@ std::string driver_advice(const CaseGroup& group, int branch) {
   const auto stranded = filtered(
       group.gpus(), [&](const Gpu& gpu) { return gpu.last_driver().value_or(branch) < branch; });
   if (stranded.size() == group.gpus().size()) return "";
+  const auto is_jetson = [](const Gpu& gpu) {
+    return gpu.architecture != nullptr && gpu.architecture->tegra;
+  };
+  if (all_of(group.gpus(), is_jetson))
+    return fmt::format(
+        "use a JetPack, or a cuda-compat package, with the CUDA of driver {} or later", branch);
   std::string advice = fmt::format("use driver {} or later", branch);
   if (stranded.empty()) return advice;
   return fmt::format("{} (which has dropped {})", advice, listed(map_to(stranded, &Gpu::label)));

@@ -54,6 +54,14 @@ std::vector<Finding> target_findings(const std::vector<Target>& targets, const C
     findings.push_back(driver_mismatch(hit, too_old));
     if (!any_of(targets, is_supported)) findings.back().severity = Severity::error;
   }
+  const auto unnamed = filtered(targets, [&](const Target& t) {
+    return is_supported(t) && !t.gpu.reported && t.driver.version.major < t.gpu.first_driver();
+  });
+  if (!unnamed.empty()) {
+    Finding& finding = findings.emplace_back(driver_mismatch(unnamed, true));
+    finding.severity = Severity::warning;
+    finding.message += " An older one that knows the chip may work, and is judged as if it does.";
+  }
   return findings;
 }
 

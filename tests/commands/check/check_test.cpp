@@ -212,5 +212,32 @@ TEST_F(Check, BareLtoIrIsNotDamage) {
               ElementsAre("unknown"));
 }
 
+TEST_F(Check, ADriverOlderThanTheModelIsAWarning) {
+  write("lib.so", forge_library({"90 ptx90@8.0"}));
+  const Reported run = report("check lib.so --gpu 'h200,h200 nvl' --driver 535");
+  EXPECT_THAT(run.verdicts(), ElementsAre("runs", "runs"));
+  EXPECT_THAT(run.findings(), ElementsAre("warning[gpu-too-new]"));
+  EXPECT_THAT(report("check lib.so --gpu 'h200 nvl' --driver 565").findings(), IsEmpty());
+}
+
+TEST_F(Check, JetsonsHaveDriversOfTheirOwn) {
+  write("k.ptx", forge_ptx("87", "8.4"));
+  EXPECT_THAT(report("check k.ptx --gpu orin --driver 540.2.0,540.4.0").verdicts(),
+              ElementsAre("fails", "jit"));
+  EXPECT_THAT(report("check k.ptx --gpu orin --driver 540.2.0").fix("ptx-too-new"),
+              HasSubstr("JetPack"));
+  write("k.fatbin", forge_fatbin("53@129"));
+  EXPECT_THAT(report("check k.fatbin --gpu 'jetson nano'").verdicts(), ElementsAre("fails"));
+  write("thor.fatbin", forge_fatbin("101"));
+  EXPECT_THAT(report("check thor.fatbin --gpu b300,sm_110").verdicts(),
+              ElementsAre("fails", "runs"));
+}
+
+TEST_F(Check, TheFrameworksTableHasVoltaAndEarlyCuda13) {
+  const std::string table = cuvet("frameworks").out;
+  EXPECT_THAT(table, testing::ContainsRegex("2.9 and 2.10 +12.8 .*(7.0|sm_70)"));
+  EXPECT_THAT(table, testing::ContainsRegex("0.7.2 and later +13"));
+}
+
 }  // namespace
 }  // namespace cuvet::test

@@ -30,7 +30,8 @@ class Exporter : public ScriptedGpus {
 };
 
 TEST_F(Exporter, ServesReadingsAndFollowsALostGpu) {
-  const Ran ran = serve(R"(get /metrics | sed '1,/^\r/d; s/,Hostname="[^"]*"//' >healthy
+  const Ran ran =
+      serve(R"(get /metrics | sed '1,/^\r/d; s/,hostname=\("[^"]*"\),Hostname=\1//' >healthy
     set_gpu xids=79 '0.*=!15'; await sh -c 'get /metrics | grep "cuvet_gpu_up.* 0$"'
     get /metrics | grep 'gpu="0"' | grep -v throttled | sed 's/{.*Hostname="[^"]*"//'
     kill $exporter; wait $exporter)");
