@@ -26,20 +26,36 @@ bool init_returns_34(const System& system, const Binary& binary) {
   return any_of(instructions, [&](std::string_view one) { return contains(code.view(), one); });
 }
 
-// The note holds JSON with, among other things, `"driver": [535, 570]`.
-std::vector<int> accepted_branches(const Binary& binary) {
+// The note holds JSON such as `{"CUDA version": "12.9", "driver": [535, 570]}`.
+std::string compatibility_note(const Binary& binary) {
   const Elf elf(binary.open());
   const Section* note = elf.find_section(".note.cuda.fwd_compatibility");
-  if (note == nullptr) return {};
   Buffer buffer;
-  const std::string text = lower_case(elf.contents(*note).read_up_to(0, 64 * kib, buffer).view());
-  const size_t open = text.find('[', text.find("\"driver\""));
-  if (open == std::string::npos) return {};
+  return note != nullptr ? lower_case(elf.contents(*note).read_up_to(0, 64 * kib, buffer).view())
+                         : "";
+}
+
+std::vector<int> accepted_branches(std::string_view note) {
+  const size_t open = note.find('[', note.find("\"driver\""));
+  if (open == note.npos) return {};
   std::vector<int> branches;
   for (const std::string_view word :
-       split(std::string_view(text).substr(open, text.find(']', open) - open), "[,\" \t\n"))
+       split(note.substr(open, note.find(']', open) - open), "[,\" \t\n"))
     if (const auto branch = parse_number<int>(word)) branches.push_back(*branch);
   return branches;
+}
+
+// Jetson's package says its CUDA in the note, or else only in the name of its folder.
+std::optional<Version> jetson_cuda(std::string_view note, std::string_view path) {
+  for (auto [text, key] : {std::pair<std::string_view, std::string_view>{note, "\"cuda version\""},
+                           {path, "/cuda-"}}) {
+    const size_t at = text.rfind(key);
+    if (at == text.npos) continue;
+    text.remove_prefix(std::min(text.find_first_not_of(": \"", at + key.size()), text.size()));
+    if (const auto cuda = Version::parse_prefix(text); cuda && cuda->major < first_branch_number)
+      return cuda;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -48,14 +64,18 @@ DriverLibrary identify_libcuda(const System& system, const Binary& binary) {
   DriverLibrary library{&binary};
   const std::string_view folder = parent_path(binary.real_path);
   std::string_view name = file_name(binary.real_path);
-  if (consume(name, "libcuda.so.") && name != "1") library.version = Version::parse(name);
+  if (consume(name, "libcuda.so.")) library.version = Version::parse(name);
+  const bool jetson = library.version == Version{1, 1};
+  if (library.version && library.version->major < first_branch_number) library.version.reset();
   try {
     if (file_name(folder) == "stubs" || init_returns_34(system, binary)) {
       library.kind = DriverLibrary::Kind::stub;
     } else if (contains(file_name(folder), "compat") ||
                file_name(parent_path(folder)) == "compat") {
       library.kind = DriverLibrary::Kind::compat;
-      library.accepted_branches = accepted_branches(binary);
+      const std::string note = compatibility_note(binary);
+      library.accepted_branches = accepted_branches(note);
+      if (jetson) library.version = jetson_cuda(note, binary.real_path);
     }
   } catch (const Error&) {  // What cannot be read is not accused.
   }

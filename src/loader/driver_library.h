@@ -8,6 +8,8 @@
 
 namespace cuvet {
 
+constexpr int first_branch_number = 100;  // A version below it is one of CUDA.
+
 struct DriverLibrary {
   enum class Kind : uint8_t {
     driver,  // It belongs to some machine's driver, and the target will have its own.
@@ -17,8 +19,10 @@ struct DriverLibrary {
 
   const Binary* binary;
   Kind kind = Kind::driver;
-  std::optional<Version> version;
+  std::optional<Version> version;      // Of its driver; for Jetson's, which has none, of its CUDA.
   std::vector<int> accepted_branches;  // Of the kernel module. Empty if it does not say.
+
+  bool is_for_jetson() const { return version && version->major < first_branch_number; }
 };
 
 DriverLibrary identify_libcuda(const System& system, const Binary& binary);

@@ -8,7 +8,7 @@ namespace {
 
 // The brands that NVML may report for the GPU; empty if it could be any.
 std::vector<std::string> brands_of(const Gpu& gpu) {
-  const std::string segment = gpu.model != nullptr ? gpu.model->segment : "";
+  const std::string& segment = gpu.segment;
   if (segment == "geforce") return {"geforce", "geforcertx", "titan", "titanrtx"};
   if (segment == "data-centre") return {"tesla", "nvidia"};
   if (segment == "workstation") return {"quadro", "quadrortx", "nvidiartx", "nvidia"};
@@ -46,6 +46,23 @@ bool meets_requirement(std::string_view requirement, const Target& target) {
            return all_of(split(alternative, ","),
                          [&](std::string_view condition) { return holds(condition, target); });
          });
+}
+
+Variables container_requirements(const Variables& variables) {
+  const auto value = [&](std::string_view name) {
+    const std::string* found = lookup(variables, name);
+    return found != nullptr ? *found : "";
+  };
+  constexpr std::string_view truths[] = {"1", "t", "T", "true", "True", "TRUE"};  // Go's.
+  if (has(truths, value("NVIDIA_DISABLE_REQUIRE"))) return {};
+  Variables requirements;
+  for (const auto& [name, text] : variables)
+    if (name.starts_with("NVIDIA_REQUIRE_") && !name.starts_with("NVIDIA_REQUIRE_JETPACK"))
+      requirements[name] = text;
+  if (const auto cuda = Version::parse_prefix(value("CUDA_VERSION"));
+      cuda && value("NVIDIA_REQUIRE_CUDA").empty())
+    requirements["CUDA_VERSION"] = fmt::format("cuda>={}.{}", cuda->major, cuda->minor);
+  return requirements;
 }
 
 }  // namespace cuvet

@@ -361,6 +361,24 @@ TEST_F(Loader, ACompatLibraryHelpsOnlyTheRightDriverAndGpu) {
   EXPECT_THAT(faults("h100 --driver 595"), ElementsAre("error[compat-lib-stale]"));
   EXPECT_THAT(faults("h100 --driver 550"), Contains("error[compat-lib-stale]"));
   EXPECT_THAT(faults("rtx4090 --driver 570"), Contains("error[compat-lib-unsupported-gpu]"));
+  EXPECT_THAT(faults("'RTX 4090 Laptop GPU' --driver 570"),
+              Contains("error[compat-lib-unsupported-gpu]"));
+  EXPECT_THAT(faults("h100 --driver 580.65.06,580.95.05"), IsEmpty());
+  EXPECT_THAT(faults("h100 --driver 580.126.09"), ElementsAre("warning[compat-lib-stale]"));
+  EXPECT_THAT(faults("rtx4090 --driver 580.65.06"),
+              ElementsAre("error[compat-lib-unsupported-gpu]"));
+}
+
+TEST_F(Loader, JetsonsCompatLibraryIsKnownByItsCuda) {
+  build(
+      R"(lib cuda-13.0/compat/libcuda.so.1.1 cuInit ''; ln -s libcuda.so.1.1 cuda-13.0/compat/libcuda.so.1
+           lib libcudart.so.13 f '' $(rpath '$ORIGIN/cuda-13.0/compat'); exe app f libcudart.so.13 $(rpath '$ORIGIN'))");
+  const std::string on_orin = "app --gpu sm_87 --driver 540.4.0";
+  EXPECT_THAT(check(on_orin).faults(), IsEmpty());
+  EXPECT_THAT(check(on_orin).message("forward-compatibility"), HasSubstr("CUDA 13.0"));
+  build(R"(echo '{"format":1,"CUDA version":"13.2"}' >note
+           objcopy --add-section .note.cuda.fwd_compatibility=note cuda-13.0/compat/libcuda.so.1.1)");
+  EXPECT_THAT(check(on_orin).message("forward-compatibility"), HasSubstr("CUDA 13.2"));
 }
 
 TEST_F(Loader, ChecksTheProcessorOnlyWhereItIsKnown) {

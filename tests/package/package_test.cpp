@@ -281,11 +281,33 @@ TEST_F(Images, NoDefaultLibrariesLeavesTheRestOfTheCache) {
 TEST_F(Images, TheirRequirementIsHeldAgainstTheTarget) {
   configure("NVIDIA_REQUIRE_CUDA=cuda>=13.0 brand=tesla,driver>=535,driver<536");
   EXPECT_THAT(check("oci --gpu h100 --driver 535,550,580").verdicts(),
-              ElementsAre("runs", "fails", "runs"));
+              ElementsAre("runs", "unknown", "runs"));
+  EXPECT_THAT(check("oci --gpu sm_87 --driver 540.4.0").faults(),
+              Contains("error[container-requirement]"));
   EXPECT_THAT(check("oci --gpu rtx4090 --driver 535").fix("container-requirement"),
               HasSubstr("driver 580"));
-  EXPECT_THAT(check("oci --gpu h100 --driver 550 --env NVIDIA_DISABLE_REQUIRE=1").faults(),
+  EXPECT_THAT(check("oci --gpu h100 --driver 550 --env NVIDIA_DISABLE_REQUIRE=t").faults(),
               IsEmpty());
+}
+
+TEST_F(Images, TheirCudaVersionImpliesARequirement) {
+  configure("CUDA_VERSION=12.4.1");
+  EXPECT_THAT(check("oci --gpu h100 --driver 535,550").verdicts(), ElementsAre("unknown", "runs"));
+  EXPECT_THAT(check("oci --gpu h100 --driver 535").message("container-requirement"),
+              HasSubstr("cuda>=12.4"));
+}
+
+TEST_F(Images, TheirCompatLibraryIsChosenWhateverTheGpu) {
+  build(R"(lib compat/libcuda.so.590.44.01 cuInit ''; ln -s libcuda.so.590.44.01 compat/libcuda.so.1
+           echo '{"format":1,"driver":[535,580,590]}' >note; objcopy --add-section .note.cuda.fwd_compatibility=note compat/*.01
+           umoci insert --rootless --image oci:app compat /usr/local/cuda/compat)");
+  const std::string refusal = "error[compat-lib-unsupported-gpu]";
+  EXPECT_THAT(check("oci --gpu h100 --driver 535").findings(),
+              Contains("note[forward-compatibility]"));
+  EXPECT_THAT(check("oci --gpu rtx5090 --driver 580").faults(), ElementsAre(refusal));
+  EXPECT_THAT(check("oci --gpu rtx5090 --driver 575,590,595").faults(), IsEmpty());
+  EXPECT_THAT(check("oci --gpu v100 --driver 580").message("compat-lib-unsupported-gpu"),
+              HasSubstr("has dropped V100"));
 }
 
 TEST_F(Images, TheirOwnForcedJitIsBlamedAndNotTheBuild) {
