@@ -1,6 +1,7 @@
 #include "coverage/verdict.h"
 
 #include "base/lists.h"
+#include "coverage/missing_kernels.h"
 
 namespace cuvet {
 namespace {
@@ -68,6 +69,10 @@ class Judge {
     coverage.jit_forced = target_.jit.forced;
     coverage.doubt = doubt_about(coverage);
     if (coverage.doubt != Doubt::none) coverage.verdict = Verdict::unknown;
+    if (scrutiny_ == Scrutiny::strict && coverage.verdict <= Verdict::jit) {
+      coverage.missing_kernels = find_missing_kernels(modules_, target_);
+      if (!coverage.missing_kernels.empty()) coverage.verdict = Verdict::fails;
+    }
     return coverage;
   }
 
@@ -184,6 +189,12 @@ class Judge {
       return Doubt::unknown_driver;
     if (any_of(coverage.gaps, [&](const Outcome& o) { return may_serve_unseen(*o.group); }))
       return Doubt::opaque_code;
+    // As cuFFT: its old cubins would load, but no runtime shows what its host code asks of a
+    // driver.
+    const Contents& contents = modules_.binary().contents;
+    if (coverage.verdict <= Verdict::jit && modules_.core().empty() && !contents.runtime &&
+        contents.toolkit && !target_.driver.starts(catalog_, *contents.toolkit))
+      return Doubt::newer_toolkit;
     const auto own_cubin = [&](const Outcome& o) {
       return o.selection.native() && (o.selection.image->arch.sm == target_.gpu.arch.sm ||
                                       o.selection.image->arch == architecture->formerly);

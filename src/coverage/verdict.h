@@ -35,7 +35,14 @@ struct Outcome {
 };
 
 // Why a verdict is `unknown`.
-enum class Doubt { none, unknown_gpu, unknown_driver, desktop_cubin_on_tegra, opaque_code };
+enum class Doubt {
+  none,
+  unknown_gpu,
+  unknown_driver,
+  desktop_cubin_on_tegra,
+  opaque_code,
+  newer_toolkit
+};
 
 struct Coverage {
   Verdict verdict = Verdict::no_gpu_code;
@@ -46,6 +53,7 @@ struct Coverage {
   std::vector<Outcome> gaps;         // Unusable, and the reason for `fails` or `degraded`.
   std::vector<Outcome> specialised;  // Unusable, but meant for other GPUs. May have no functions.
   std::vector<Outcome> compiled;     // Usable through JIT. May have no functions.
+  std::vector<std::string> missing_kernels;  // Sought only under strict scrutiny.
 
   uint64_t jit_bytes() const;
 };
@@ -55,7 +63,7 @@ enum class Scrutiny {
   // of a device link: NCCL's 120 MB had not finished linking after three minutes.
   vendor,
   normal,
-  strict,  // Every unusable module is a failure.
+  strict,  // Every unusable module is a failure, and every missing kernel.
 };
 Coverage judge(const Modules& modules, const Target& target, const Catalog& catalog,
                Scrutiny scrutiny = Scrutiny::normal);

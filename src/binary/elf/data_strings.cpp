@@ -8,9 +8,9 @@ namespace {
 
 // Calls `accept` with what follows each occurrence of `text`, until it returns true.
 bool find_in_constants(const Elf& elf, std::string_view text,
-                       const std::function<bool(std::string_view)>& accept) {
+                       const std::function<bool(std::string_view)>& accept,
+                       uint64_t following = 32) {
   constexpr uint64_t chunk_size = 256 * kib;
-  constexpr uint64_t following = 32;
   const Section* section = elf.find_section(".rodata");
   const File data = section != nullptr ? elf.contents(*section) : File();
   Buffer buffer;
@@ -32,6 +32,21 @@ bool find_in_constants(const Elf& elf, std::string_view text,
 
 bool mentions(const Elf& elf, std::string_view text) {
   return find_in_constants(elf, text, [](std::string_view) { return true; });
+}
+
+std::set<std::string> mangled_constants(const Elf& elf) {
+  constexpr uint64_t longest = 32 * kib;
+  std::set<std::string> names;
+  const char* end_of_last = nullptr;  // A name may hold another, which is then not a string.
+  const auto note = [&](std::string_view rest) {
+    const size_t end = rest.find('\0');
+    if (end == rest.npos || rest.data() + end == end_of_last) return false;
+    end_of_last = rest.data() + end;
+    names.insert("_Z" + std::string(rest.substr(0, end)));
+    return false;
+  };
+  find_in_constants(elf, "_Z", note, longest);
+  return names;
 }
 
 std::optional<Version> compiler_release(const Elf& elf) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 
 #include "base/version.h"
@@ -10,6 +11,9 @@
 namespace cuvet {
 
 bool mentions(const Elf& elf, std::string_view text);
+
+// The strings that start as a mangled name does.
+std::set<std::string> mangled_constants(const Elf& elf);
 
 // The toolkit that ptxas or NVRTC belongs to.
 std::optional<Version> compiler_release(const Elf& elf);

@@ -218,6 +218,16 @@ Finding doubt(const CaseGroup& group, const Catalog& catalog) {
           "{} more than CUDA {}, and what {} can do is unknown to this cuvet.",
           group.who("needs", "need"), catalog.toolkits().back().cuda, group.driver_names());
       break;
+    case Doubt::newer_toolkit: {
+      const Version toolkit = *group.cases[0]->subject->binary.contents.toolkit;
+      finding.message = fmt::format(
+          "{} built with CUDA {}, which NVIDIA does not support on {}, though the GPU code would "
+          "load.",
+          group.who("was", "were"), toolkit.major, group.driver_names());
+      if (std::string advice = first_driver_advice(group, catalog, toolkit); !advice.empty())
+        finding.fix = std::move(advice);
+      break;
+    }
     case Doubt::desktop_cubin_on_tegra:
       finding.message = fmt::format(
           "{} only desktop cubins for {}, and NVIDIA does not promise that Jetson parts run them.",
@@ -284,6 +294,7 @@ std::vector<Finding> coverage_faults(const std::vector<Case>& all, const Catalog
   report(groups_with(cases, LoadError::jit_disabled), jit_disabled);
   report(groups_with(cases, LoadError::invalid_image), image_too_new);
   report(group_cases(cases, kind_of_doubt), doubt);
+  append(findings, missing_kernel_faults(cases));
   return findings;
 }
 

@@ -11,6 +11,9 @@ namespace cuvet {
 // Why code does not load, or may not.
 std::vector<Finding> coverage_faults(const std::vector<Case>& all, const Catalog& catalog);
 
+// The part of those about kernels that host code registers in vain.
+std::vector<Finding> missing_kernel_faults(const std::vector<Case>& cases);
+
 // What is worth knowing about code that does load.
 std::vector<Finding> coverage_notes(const std::vector<Case>& cases, const Catalog& catalog);
 

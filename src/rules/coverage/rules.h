@@ -99,6 +99,14 @@ inline constexpr Rule stub_kernels{"stub-kernels", Severity::note,
     "Make sure that host code checks the GPU before it launches them.",
     "It has kernels that are empty shells on V100 SXM2 (sm_70)..."};
 
+inline constexpr Rule missing_kernel{"missing-kernel", Severity::error,
+    "Host code registers a kernel that the GPU's code lacks.",
+    "Host code is compiled once, and GPU code once for each target. If `__CUDA_ARCH__` decides a "
+    "template argument, or whether a kernel is defined, the two disagree: the module loads, and "
+    "the launch fails. Only `--strict` looks, and only for C++ kernels in linked files.",
+    "Make the same kernels exist for every target: test `__CUDA_ARCH__` only inside their bodies.",
+    "It registers kernels that the code for A100 SXM 80GB (sm_80) lacks..."};
+
 inline constexpr Rule no_forward_ptx{"no-forward-ptx", Severity::note,
     "There is no PTX for GPUs newer than the build.",
     "Without PTX for a plain target, the code fails with error 209 on the next major architecture. "
@@ -122,6 +130,6 @@ inline constexpr Rule slimmed_for_workloads{"slimmed-for-workloads", Severity::w
 inline constexpr const Rule* coverage_rules[] = {
     &gpu_too_new, &gpu_too_old, &unknown_target, &driver_too_old_for_cuda, &no_kernel_image,
     &ptx_too_new, &jit_disabled, &image_too_new, &unknown_image, &needs_jit, &unusable_modules,
-    &stub_kernels, &no_forward_ptx, &slimmed_for_other_gpus, &slimmed_for_workloads};
+    &stub_kernels, &missing_kernel, &no_forward_ptx, &slimmed_for_other_gpus, &slimmed_for_workloads};
 
 }  // namespace cuvet::rule

@@ -75,7 +75,7 @@ TEST_F(Check, NamesTheOldestDriverThatWouldDo) {
 }
 
 TEST_F(Check, FindsARuntimeThatIsTooNewStaticOrShared) {
-  const Reported linked_in = report("check " + saxpy + " --gpu h100 --driver 470,520,580");
+  const Reported linked_in = report("check " + saxpy + " --gpu 'h100 pcie' --driver 470,520,580");
   EXPECT_THAT(linked_in.verdicts(), ElementsAre("unsupported", "fails", "runs"));
   EXPECT_THAT(linked_in.faults(), ElementsAre("error[driver-too-old-for-cuda]"));
   EXPECT_THAT(linked_in.message("driver-too-old-for-cuda"), HasSubstr("error 35"));
@@ -237,6 +237,37 @@ TEST_F(Check, TheFrameworksTableHasVoltaAndEarlyCuda13) {
   const std::string table = cuvet("frameworks").out;
   EXPECT_THAT(table, testing::ContainsRegex("2.9 and 2.10 +12.8 .*(7.0|sm_70)"));
   EXPECT_THAT(table, testing::ContainsRegex("0.7.2 and later +13"));
+}
+
+TEST_F(Check, StrictFindsKernelsThatOnlySomeTargetsHave) {
+  write("k.cu", R"(__device__ int counter;
+template <int N> __global__ void scale(float* p) { p[threadIdx.x] *= N + counter; }
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 900
+constexpr int width = 4;
+#else
+constexpr int width = 8;
+#endif
+void run(float* p) { scale<width><<<1, 32>>>(p); })");
+  must(
+      "nvcc -shared -Xcompiler -fPIC k.cu -gencode arch=compute_80,code=sm_80 "
+      "-gencode arch=compute_90,code=sm_90 -o both.so");
+  const auto missing = [&](const std::string& arguments) {
+    return report("check " + arguments).findings();
+  };
+  const std::string fault = "error[missing-kernel]";
+  EXPECT_THAT(missing("both.so --gpu a100 --strict"), Contains(fault));
+  EXPECT_THAT(missing("both.so --gpu h100 --strict"), Not(Contains(fault)));
+  EXPECT_THAT(missing("both.so --gpu a100"), Not(Contains(fault)));
+  EXPECT_THAT(cuvet("check both.so --gpu a100 --strict").out,
+              HasSubstr("on sm_80, void scale<8>(float*)\n"));
+}
+
+TEST_F(Check, OldCubinsInANewLibraryProveNothingOfOldDrivers) {
+  write("libfft.so", forge_elf({{".nv_fatbin", forge_fatbin("75@130", 0)},
+                                {".ldata", forge_fatbin("90@118 ptx90@7.8")}}));
+  const Reported run = report("check libfft.so --gpu h100 --driver 575,580");
+  EXPECT_THAT(run.verdicts(), ElementsAre("unknown", "runs"));
+  EXPECT_THAT(run.fix("unknown-target"), HasSubstr("driver 580"));
 }
 
 }  // namespace
