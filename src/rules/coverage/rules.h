@@ -9,7 +9,8 @@ namespace cuvet::rule {
 inline constexpr Rule gpu_too_new{"gpu-too-new", Severity::error,
     "The driver is older than the GPU.",
     "Each GPU has a first driver branch, and an older driver does not recognise it. No software "
-    "runs on such a pair. In `check` it is a note while another target is left to judge.",
+    "runs on such a pair. In `check` it is a note while another target is left to judge. It is "
+    "a warning if the driver knows the architecture, and only the model is newer.",
     "Use the branch that the finding names, or a later one.",
     "The first driver branch for Rubin (sm_107) is 615."};
 

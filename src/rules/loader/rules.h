@@ -64,14 +64,15 @@ inline constexpr Rule stub_libcuda{"stub-libcuda", Severity::error,
 inline constexpr Rule compat_lib_stale{"compat-lib-stale", Severity::error,
     "A cuda-compat libcuda does not fit the driver (error 803).",
     "A forward-compatibility package serves certain older drivers. On a newer one, or a branch "
-    "that it does not list, it refuses to start.",
+    "that it does not list, it refuses to start. A newer release of its own branch is a warning.",
     "Take the compat folder off the search path, and run `ldconfig` if it is in the cache.",
     "The libcuda in /usr/local/cuda/compat does not go with the driver..."};
 
 inline constexpr Rule compat_lib_unsupported_gpu{"compat-lib-unsupported-gpu", Severity::error,
     "A cuda-compat libcuda is loaded on a GPU that it does not cover (error 804).",
     "Forward compatibility is for data-centre GPUs, Jetson and some workstation cards. It is "
-    "refused on GeForce.",
+    "refused on GeForce, where the container toolkit switches to it all the same. Nor does it "
+    "serve a GPU that its own branch has dropped.",
     "Take the compat folder off the search path, or upgrade the driver.",
     "libcuda.so.1 leads, through LD_LIBRARY_PATH, to the cuda-compat library of driver 580..."};
 
@@ -91,8 +92,9 @@ inline constexpr Rule driver_call_too_new{"driver-call-too-new", Severity::error
 
 inline constexpr Rule container_requirement{"container-requirement", Severity::error,
     "The target does not meet the image's NVIDIA_REQUIRE_CUDA.",
-    "NVIDIA's container runtime checks the `NVIDIA_REQUIRE_*` variables against the host, and "
-    "refuses to start the container.",
+    "NVIDIA's container hook checks the `NVIDIA_REQUIRE_*` variables against the host, or else "
+    "`CUDA_VERSION`, and refuses to start the container. CDI does not, nor by default does the "
+    "`nvidia` runtime from toolkit 1.18. So except on Jetson it is a warning, and `unknown`.",
     "Upgrade the driver, or use an image for an older CUDA. `NVIDIA_DISABLE_REQUIRE=1` skips the "
     "check.",
     "The image sets NVIDIA_REQUIRE_CUDA, which the target does not meet."};
