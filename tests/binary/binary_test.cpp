@@ -151,6 +151,8 @@ TEST(HostBinary, TakesTheRuntimeVersionFromTwoAgreeingStores) {
             (Version{12, 9}));
   EXPECT_EQ(runtime_of(store(14010) + store(14010), marker, EM_X86_64).value().version,
             (Version{12, 4}));
+  const std::string with_frame = store(12060) + "\xc7\x07" + bytes_of(12060U) + "\x5d\xc3\x90";
+  EXPECT_EQ(runtime_of(with_frame, marker, EM_X86_64).value().version, (Version{12, 6}));
   EXPECT_FALSE(runtime_of(text, "no marker", EM_X86_64));
   const Runtime on_arm = runtime_of(text, marker, EM_AARCH64).value();
   EXPECT_EQ(on_arm.source, Runtime::Source::inferred);

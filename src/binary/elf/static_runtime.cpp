@@ -20,6 +20,7 @@ std::optional<Version> static_runtime_version(const File& text) {
   constexpr uint64_t chunk_size = 64 * kib;
   Buffer buffer;
   std::set<uint32_t> seen;
+  std::set<uint32_t> returned;
   // The runtime is usually linked last, so search backwards.
   for (uint64_t end = text.size(); end > 0;) {
     const uint64_t start = end - std::min(end, chunk_size);
@@ -28,8 +29,9 @@ std::optional<Version> static_runtime_version(const File& text) {
                         fits(at, store_size, chunk.size());
          ++at) {
       const auto number = chunk.read<uint32_t>(at + store_to_rdi.size());
-      const bool returns = chunk.view().substr(at, store_size).ends_with(return_zero);
-      if (returns && looks_like_cuda_version(number) && !seen.insert(number).second)
+      if (!looks_like_cuda_version(number)) continue;
+      if (chunk.view().substr(at, store_size).ends_with(return_zero)) returned.insert(number);
+      if (!seen.insert(number).second && returned.contains(number))
         return Version::from_cuda_number(static_cast<int>(number));
     }
     end = start;

@@ -8,9 +8,9 @@
 namespace cuvet {
 
 // The version of the CUDA runtime whose x86-64 code lies in `text`. The runtime has no version
-// string, but it stores its version with `movl $12090, (%rdi)` and returns 0 in exactly two places
-// (seen in 11.7 to 13.5). Libraries store their own versions the same way, once, so two hits must
-// agree. Without the return, the same bytes occur across the ends of other instructions.
+// string, but it stores its version with `movl $12090, (%rdi)` in exactly two places, and one at
+// least then returns 0 at once (seen in 11.7 to 13.5). Libraries store their own versions the same
+// way, once, so two hits must agree. Without the return, other instructions can spell a store.
 std::optional<Version> static_runtime_version(const File& text);
 
 }  // namespace cuvet
