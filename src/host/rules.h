@@ -108,7 +108,7 @@ inline constexpr Rule gsp_firmware_missing{"gsp-firmware-missing", Severity::err
     "/lib/firmware/nvidia/580.65.06 is absent or empty"};
 
 inline constexpr Rule driver_library_mismatch{"driver-library-mismatch", Severity::error,
-    "The driver's libraries and module differ.",
+    "The driver's libraries and its loaded module differ in version.",
     "An upgrade replaces the libraries at once and the module at the next boot. NVML says "
     "\"Driver/library version mismatch\", and CUDA may give error 803 or 804.",
     "Reboot. If the module on disk is old too, build the new one first.",
