@@ -86,10 +86,6 @@ void clean_text(std::string& text, size_t from) {
   rewrite(text, from, '\xc2', [](View rest) {
     return rest.starts_with("\xc2\xa0") ? Rewrite{2, " "} : Rewrite{};
   });
-  rewrite(text, from, '\r', [](View rest) {
-    if (rest.size() == 1) return Rewrite{};
-    return Rewrite{1, rest[1] == '\n' || rest[1] == '\r' ? " " : "\n"};
-  });
 }
 
 }  // namespace cuvet::host

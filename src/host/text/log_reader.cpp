@@ -285,7 +285,8 @@ std::string read_log(const Descriptor& source, const std::string& name, Timeline
   return stream.damage();
 }
 
-void read_log_text(std::string_view text, const std::string& name, Timeline& timeline) {
+void read_log_text(std::string_view raw, const std::string& name, Timeline& timeline) {
+  const std::string text = decode_text(raw);
   LogReader reader(name, timeline);
   for (size_t at = 0; at < text.size(); at += chunk_size) reader.feed(text.substr(at, chunk_size));
   reader.finish();

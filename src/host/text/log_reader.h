@@ -17,6 +17,6 @@ namespace cuvet::host {
 // the Error says what it is.
 std::string read_log(const Descriptor& source, const std::string& name, Timeline& timeline);
 
-void read_log_text(std::string_view text, const std::string& name, Timeline& timeline);
+void read_log_text(std::string_view raw, const std::string& name, Timeline& timeline);
 
 }  // namespace cuvet::host
