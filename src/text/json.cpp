@@ -14,6 +14,7 @@ Json::Json(const Version& version) : Json(to_string(version)) {}
 Json::Json(Arch arch) : Json(to_string(arch)) {}
 Json::Json(std::vector<Json> items)
     : value_(std::make_unique<List::element_type>(std::move(items))) {}
+// NOLINTNEXTLINE(bugprone-exception-escape): to assign null cannot throw, and to swap is slower.
 Json::Json(Json&& other) noexcept : value_(std::exchange(other.value_, nullptr)) {}
 Json::~Json() = default;
 
