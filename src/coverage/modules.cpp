@@ -4,8 +4,7 @@
 #include <tuple>
 
 #include "base/lists.h"
-#include "base/text.h"
-#include "binary/gpu/unpack.h"
+#include "package/binary_facts.h"
 
 namespace cuvet {
 namespace {
@@ -24,30 +23,10 @@ void group_by_shape(const Binary& binary, Fatbin::Role role, std::deque<ModuleGr
   for (auto& [shape, fatbins] : shapes) groups.emplace_back(binary, std::move(fatbins));
 }
 
-// A fatbin's images define the same functions, except that some may be compiled to nothing. So
-// try the smallest, and if that is empty, the largest.
-std::vector<Function> functions_of(const File& file, const Fatbin& fatbin) {
-  std::vector<Function> some_unknown(1);
-  auto images = filtered(fatbin.images, &Image::readable);
-  sort_by(images, &Image::size);
-  try {
-    Unpacker unpacker;
-    std::vector<Function> functions;
-    if (!images.empty()) functions = unpacker.functions(file, images.front());
-    if (functions.empty() && images.size() > 1) functions = unpacker.functions(file, images.back());
-    // NVIDIA's libraries try this empty kernel to see what the GPU can run. Failing is its job.
-    std::erase_if(functions,
-                  [](const Function& f) { return contains(f.name, "nopHardwareDetection"); });
-    return functions.empty() && images.size() < fatbin.images.size() ? some_unknown : functions;
-  } catch (const Malformed&) {
-    return some_unknown;  // `--deep` reports the damage.
-  }
-}
-
 }  // namespace
 
 ModuleGroup::ModuleGroup(const Binary& binary, std::vector<const Fatbin*> fatbins)
-    : binary_(binary), fatbins_(std::move(fatbins)), counts_(fatbins_.size()) {
+    : binary_(binary), fatbins_(std::move(fatbins)) {
   sort_by(fatbins_, &Fatbin::size);
   std::set<int> majors;
   for (const Image& image : images()) {
@@ -66,19 +45,15 @@ uint64_t ModuleGroup::total_size(const Image& image) const {
 
 const std::optional<std::string>& ModuleGroup::sample() const {
   return sample_.get([&]() -> std::optional<std::string> {
-    const File file = binary_.open();
-    for (const Fatbin* fatbin : fatbins_) {
-      const std::vector<Function> functions = functions_of(file, *fatbin);
-      if (const Function* kernel = first_where(functions, &Function::is_kernel))
-        return kernel->name;
-      if (!functions.empty()) return functions[0].name;
-    }
+    for (const Fatbin* fatbin : fatbins_)
+      if (const FunctionTally& found = BinaryFacts(binary_).functions(*fatbin); found.count > 0)
+        return found.sample;
     return std::nullopt;
   });
 }
 
 size_t ModuleGroup::count_functions(size_t index) const {
-  return counts_[index].get([&] { return functions_of(binary_.open(), *fatbins_[index]).size(); });
+  return BinaryFacts(binary_).functions(*fatbins_[index]).count;
 }
 
 Modules::Modules(const Binary& binary) : binary_(binary) {

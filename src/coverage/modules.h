@@ -48,7 +48,6 @@ class ModuleGroup {
   std::set<Arch> ptx_;
   int generations_;
   Lazy<std::optional<std::string>> sample_;
-  std::vector<Lazy<size_t>> counts_;
 };
 
 class Modules {

@@ -23,7 +23,7 @@ class Binder {
       const Object& object = process.objects()[index];
       // Whichever libcuda is here, the target's will be used.
       const bool of_driver = software_.is("driver_library", object.name());
-      const SymbolTable* table = of_driver ? nullptr : system_.symbols(object.binary());
+      const SymbolTable* table = of_driver ? nullptr : BinaryFacts(object.binary()).symbols();
       if (table != nullptr) scope_.emplace_back(index, table);
       if (table == nullptr && !of_driver) lacks_other_ = true;
       for (const std::string& name : object.linkage().needed) note_if_absent(name);
@@ -54,7 +54,7 @@ class Binder {
     for (const VersionNeed& need : table.needed_versions()) {
       const auto library = process_.find_loaded(need.library);
       const SymbolTable* offered =
-          library ? system_.symbols(process_.objects()[*library].binary()) : nullptr;
+          library ? BinaryFacts(process_.objects()[*library].binary()).symbols() : nullptr;
       // A library without any versions gets only a warning from the loader.
       if (!need.weak && offered != nullptr && !offered->defined_versions().empty() &&
           !has(offered->defined_versions(), need.version))
@@ -85,7 +85,7 @@ class Binder {
         process_.find_loaded(table.library_of(symbol)) != winner.first)
       return false;
     const auto libc = process_.find_loaded("libc.so.6");
-    const SymbolTable* glibc = libc ? system_.symbols(process_.objects()[*libc].binary()) : nullptr;
+    const SymbolTable* glibc = libc ? BinaryFacts(process_.objects()[*libc].binary()).symbols() : nullptr;
     return glibc != nullptr && !has(glibc->defined_versions(), "GLIBC_2.41");
   }
 

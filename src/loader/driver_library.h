@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "loader/system.h"
+#include "package/inventory.h"
 
 namespace cuvet {
 
@@ -25,6 +25,6 @@ struct DriverLibrary {
   bool is_for_jetson() const { return version && version->major < first_branch_number; }
 };
 
-DriverLibrary identify_libcuda(const System& system, const Binary& binary);
+DriverLibrary identify_libcuda(const Binary& binary);
 
 }  // namespace cuvet

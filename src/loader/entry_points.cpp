@@ -24,11 +24,11 @@ bool is_bystander(const System& system, const std::string& path) {
   return system.software().is("bystander", path.substr(skipped));
 }
 
-bool is_extension_module(const System& system, const Binary& binary, std::string_view path) {
+bool is_extension_module(const Binary& binary, std::string_view path) {
   const std::string_view name = file_name(path);
   if (!name.ends_with(".so")) return false;
   if (has_module_name(name)) return true;
-  const SymbolTable* symbols = system.symbols(binary);
+  const SymbolTable* symbols = BinaryFacts(binary).symbols();
   return symbols != nullptr &&
          symbols->find(fmt::format("PyInit_{}", name.substr(0, name.find('.')))) != nullptr;
 }
@@ -84,10 +84,10 @@ EntryPoint entry_at(const System& system, const Binary& binary, const std::strin
   EntryPoint entry{&binary, EntryPoint::Kind::library, path, site_of(system.input(), path), named};
   if (binary.contents.format == Format::executable)
     entry.kind = EntryPoint::Kind::program;
-  else if (!entry.site.empty() ? is_extension_module(system, binary, path) ||
-                                     system.software().is("entry_point", path) ||
-                                     is_framework_plugin(system, binary, entry.site, path)
-                               : has_module_name(path))
+  else if (!entry.site.empty()
+               ? is_extension_module(binary, path) || system.software().is("entry_point", path) ||
+                     is_framework_plugin(system, binary, entry.site, path)
+               : has_module_name(path))
     entry.kind = EntryPoint::Kind::module;
   return entry;
 }

@@ -74,7 +74,7 @@ void follow_edge(Startup& startup, size_t opener, const OpenedLibraries& edge, s
   };
   if (any_of(binary.contents.linkage.needed, same_library)) return;
   if (contains(name, "{release}")) {
-    const auto release = system.compiler_release(binary);
+    const auto release = BinaryFacts(binary).compiler_release();
     if (!release) return;
     name = replace_all(name, "{release}", to_string(*release));
   }
@@ -82,7 +82,7 @@ void follow_edge(Startup& startup, size_t opener, const OpenedLibraries& edge, s
   const std::string evidence =
       edge.evidence.empty() ? replace_all(library_stem(name), "*", "") : edge.evidence;
   const bool confirmed =
-      edge.need >= OpenedLibraries::Need::optional || system.mentions(binary, evidence);
+      edge.need >= OpenedLibraries::Need::optional || BinaryFacts(binary).mentions(evidence);
   const auto add_step = [&](Load load) {
     startup.steps.push_back({.load = std::move(load), .edge = &edge, .confirmed = confirmed});
   };

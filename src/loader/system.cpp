@@ -7,7 +7,6 @@
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "binary/elf/data_strings.h"
 
 namespace cuvet {
 namespace {
@@ -22,19 +21,6 @@ LdCache load_cache(const Tree& tree) {
   } catch (const Error&) {
     return {};  // The loader does without it too.
   }
-}
-
-// What `read` finds in a file, kept in `memory`. A file that cannot be read gives an empty value,
-// and nothing is blamed on it.
-template <class Map, class Read>
-const auto& remembered(Map& memory, const typename Map::key_type& key, const Binary& binary,
-                       const Read& read) {
-  const auto [entry, is_new] = memory.try_emplace(key);
-  try {
-    if (is_new && !binary.problem) entry->second = read(Elf(binary.open()));
-  } catch (const Error&) {
-  }
-  return entry->second;
 }
 
 }  // namespace
@@ -170,21 +156,6 @@ const std::vector<std::string>& System::names_in(const std::string& folder) cons
   const auto [entry, is_new] = listings_.try_emplace(folder);
   if (is_new) entry->second = inventory_.tree().names_in(folder);
   return entry->second;
-}
-
-const SymbolTable* System::symbols(const Binary& binary) const {
-  return remembered(symbols_, &binary, binary,
-                    [](const Elf& elf) { return std::make_unique<SymbolTable>(elf); })
-      .get();
-}
-
-bool System::mentions(const Binary& binary, const std::string& text) const {
-  return remembered(mentions_, {&binary, text}, binary,
-                    [&](const Elf& elf) { return cuvet::mentions(elf, text); });
-}
-
-std::optional<Version> System::compiler_release(const Binary& binary) const {
-  return remembered(releases_, &binary, binary, cuvet::compiler_release);
 }
 
 std::string platform_name(uint16_t machine) { return machine == EM_AARCH64 ? "aarch64" : "x86_64"; }

@@ -2,14 +2,12 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "binary/elf/ld_cache.h"
-#include "binary/elf/symbols.h"
-#include "package/inventory.h"
+#include "package/binary_facts.h"
 #include "platform/target.h"
 
 namespace cuvet {
@@ -55,13 +53,6 @@ class System {
   // Sorted, and listed once.
   const std::vector<std::string>& names_in(const std::string& folder) const;
 
-  // Null if they cannot be read.
-  const SymbolTable* symbols(const Binary& binary) const;
-
-  // What a file's constants say. See binary/elf/data_strings.h.
-  bool mentions(const Binary& binary, const std::string& text) const;
-  std::optional<Version> compiler_release(const Binary& binary) const;
-
  private:
   void read_configuration(const std::string& path, int depth, std::set<std::string>& seen);
   void cache_unlinked_sonames();
@@ -74,9 +65,6 @@ class System {
   mutable std::map<std::string, const Binary*> probed_;
   mutable std::map<std::string, std::vector<std::string>> library_folders_;
   mutable std::map<std::string, std::vector<std::string>> listings_;
-  mutable std::map<const Binary*, std::unique_ptr<SymbolTable>> symbols_;
-  mutable std::map<std::pair<const Binary*, std::string>, bool> mentions_;
-  mutable std::map<const Binary*, std::optional<Version>> releases_;
 };
 
 // The processor that cuvet itself runs on.

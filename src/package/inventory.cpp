@@ -125,7 +125,7 @@ const Binary* Inventory::find(const std::string& path) const {
 Inventories take_inventories(std::vector<Input> inputs, const ScanOptions& options) {
   Inventories inventories;
   for (Input& input : inputs)
-    inventories.push_back(std::make_unique<Inventory>(std::move(input), options));
+    inventories.push_back(std::make_shared<Inventory>(std::move(input), options));
   return inventories;
 }
 

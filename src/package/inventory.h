@@ -16,6 +16,9 @@
 
 namespace cuvet {
 
+struct FactStore;
+std::shared_ptr<FactStore> make_fact_store();
+
 struct Binary {
   std::string path;                // For reports.
   std::string real_path;           // In the tree, without links.
@@ -26,6 +29,7 @@ struct Binary {
   bool outside = false;  // It lies outside the input.
   Contents contents;
   std::optional<Problem> problem;
+  std::shared_ptr<FactStore> store = make_fact_store();  // See package/binary_facts.h.
 
   // Files are not kept open: there can be more of them than descriptors. The Error names it.
   File open() const;
@@ -62,7 +66,8 @@ class Inventory {
   std::vector<const Binary*> binaries_;
 };
 
-using Inventories = std::vector<std::unique_ptr<Inventory>>;
+// Shared, so that one scan serves any number of checks.
+using Inventories = std::vector<std::shared_ptr<const Inventory>>;
 
 Inventories take_inventories(std::vector<Input> inputs, const ScanOptions& options = {});
 

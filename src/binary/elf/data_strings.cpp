@@ -2,27 +2,34 @@
 
 #include <cstring>
 #include <functional>
+#include <set>
+
+#include "base/text.h"
 
 namespace cuvet {
 namespace {
 
-// Calls `accept` with what follows each occurrence of `text`, until it returns true.
+// Calls `accept` with what precedes and what follows each occurrence of `text`, until it returns
+// true.
 bool find_in_constants(const Elf& elf, std::string_view text,
-                       const std::function<bool(std::string_view)>& accept,
-                       uint64_t following = 32) {
+                       const std::function<bool(std::string_view, std::string_view)>& accept,
+                       uint64_t margin = 96) {
   constexpr uint64_t chunk_size = 256 * kib;
   const Section* section = elf.find_section(".rodata");
   const File data = section != nullptr ? elf.contents(*section) : File();
   Buffer buffer;
   for (uint64_t at = 0; at < data.size(); at += chunk_size) {
-    std::string_view rest =
-        data.read_up_to(at, chunk_size + text.size() + following, buffer).view();
-    const char* const next_chunk = rest.data() + std::min<uint64_t>(rest.size(), chunk_size);
-    while (const auto* hit = static_cast<const char*>(
-               ::memmem(rest.data(), rest.size(), text.data(), text.size()))) {
-      if (hit >= next_chunk) break;
-      rest.remove_prefix(hit - rest.data() + text.size());
-      if (accept(rest.substr(0, following))) return true;
+    const uint64_t lead = std::min(at, margin);
+    const std::string_view chunk =
+        data.read_up_to(at - lead, lead + chunk_size + text.size() + margin, buffer).view();
+    for (size_t from = lead;
+         const auto* found = static_cast<const char*>(
+             ::memmem(chunk.data() + from, chunk.size() - from, text.data(), text.size()));) {
+      const size_t hit = found - chunk.data();
+      if (hit >= lead + chunk_size) break;
+      from = hit + text.size();
+      const size_t before = std::min(hit, margin);
+      if (accept(chunk.substr(hit - before, before), chunk.substr(from, margin))) return true;
     }
   }
   return false;
@@ -31,14 +38,14 @@ bool find_in_constants(const Elf& elf, std::string_view text,
 }  // namespace
 
 bool mentions(const Elf& elf, std::string_view text) {
-  return find_in_constants(elf, text, [](std::string_view) { return true; });
+  return find_in_constants(elf, text, [](std::string_view, std::string_view) { return true; });
 }
 
 std::set<std::string> mangled_constants(const Elf& elf) {
   constexpr uint64_t longest = 32 * kib;
   std::set<std::string> names;
   const char* end_of_last = nullptr;  // A name may hold another, which is then not a string.
-  const auto note = [&](std::string_view rest) {
+  const auto note = [&](std::string_view, std::string_view rest) {
     const size_t end = rest.find('\0');
     if (end == rest.npos || rest.data() + end == end_of_last) return false;
     end_of_last = rest.data() + end;
@@ -51,11 +58,35 @@ std::set<std::string> mangled_constants(const Elf& elf) {
 
 std::optional<Version> compiler_release(const Elf& elf) {
   std::optional<Version> release;
-  find_in_constants(elf, "Cuda compilation tools, release ", [&](std::string_view rest) {
-    release = Version::parse_prefix(rest);
-    return release.has_value();
-  });
+  find_in_constants(elf, "Cuda compilation tools, release ",
+                    [&](std::string_view, std::string_view rest) {
+                      release = Version::parse_prefix(rest);
+                      return release.has_value();
+                    });
   return release;
+}
+
+std::vector<std::string> library_names(const Elf& elf) {
+  constexpr size_t most_names = 1000;
+  std::set<std::string> names;
+  find_in_constants(elf, ".so", [&](std::string_view before, std::string_view after) {
+    size_t start = before.size();
+    for (; start > 0; --start)
+      if (const char c = before[start - 1]; !is_letter(c) && !is_digit(c) && c != '_' && c != '-')
+        break;
+    const size_t end = after.find_first_not_of(".0123456789");
+    const std::string_view stem = before.substr(start);
+    if (!stem.starts_with("lib") || end == after.npos) return false;
+    const bool of_stub = before.substr(0, start).ends_with("implib-gen: ");
+    const bool open_ended = after.substr(0, end).ends_with('.');
+    // A string may directly follow a number in the section, so only text before it disqualifies.
+    const bool stands_alone = (start == 0 || before[start - 1] < ' ') &&
+                              (after[end] == '\0' || (open_ended && !is_space(after[end])));
+    if (of_stub || stands_alone)
+      names.insert(fmt::format("{}.so{}{}", stem, after.substr(0, end), open_ended ? "*" : ""));
+    return names.size() == most_names;
+  });
+  return {names.begin(), names.end()};
 }
 
 }  // namespace cuvet

@@ -3,6 +3,7 @@
 #include "base/lists.h"
 #include "base/parallel.h"
 #include "base/path.h"
+#include "base/soname.h"
 #include "base/text.h"
 #include "binary/elf/static_runtime.h"
 #include "binary/gpu/fatbin.h"
@@ -134,8 +135,7 @@ Contents read_host_binary(const Elf& elf) {
 
 std::optional<Version> runtime_version_of_soname(std::string_view soname) {
   if (!soname.starts_with("libcudart.") && !soname.starts_with("libcudart-")) return std::nullopt;
-  std::string_view suffix = soname.substr(library_stem(soname).size());
-  const auto version = consume(suffix, ".so.") ? Version::parse_prefix(suffix) : std::nullopt;
+  const auto version = soname_version(soname);
   if (!version) return std::nullopt;
   return Version{version->major, version->minor};
 }

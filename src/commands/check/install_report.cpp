@@ -3,6 +3,7 @@
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/prose.h"
+#include "base/soname.h"
 #include "base/text.h"
 #include "text/json.h"
 
@@ -18,8 +19,7 @@ struct StackRow {
 // Packages know a framework's version. A library's own file name is the better witness, if it has
 // the whole version: another copy than the packaged one may be the one loaded.
 std::string version_of(const Component& component, const Binary* library, const Install& install) {
-  const std::string_view name = library != nullptr ? file_name(library->real_path) : "";
-  std::string from_name(name.substr(std::min(name.size(), library_stem(name).size() + 4)));
+  std::string from_name(library != nullptr ? soname_suffix(library->real_path) : "");
   if (library != nullptr &&
       (library->outside || (!component.framework && contains(from_name, "."))))
     return from_name;

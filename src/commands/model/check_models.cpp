@@ -1,6 +1,7 @@
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/prose.h"
+#include "base/soname.h"
 #include "base/text.h"
 #include "commands/model/custom_operators.h"
 #include "commands/model/model.h"
@@ -29,8 +30,8 @@ std::set<Version> onnx_runtimes_in(const std::deque<Install>& installs) {
     for (const InstalledPackage& package : install.packages())
       if (runtime != nullptr && matches_any(runtime->packages, package.name)) add(package.version);
     for (const Binary* binary : install.system().inventory().binaries())
-      if (std::string_view name = file_name(binary->real_path); consume(name, "libonnxruntime.so."))
-        add(name);
+      if (library_stem(binary->real_path) == "libonnxruntime")
+        add(soname_suffix(binary->real_path));
   }
   return versions;
 }

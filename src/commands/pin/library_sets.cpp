@@ -4,6 +4,7 @@
 
 #include "base/lists.h"
 #include "base/path.h"
+#include "base/soname.h"
 #include "base/text.h"
 #include "binary/elf/host_binary.h"
 #include "package/tree.h"
@@ -52,9 +53,8 @@ class SetFinder {
       set.folders.push_back(real->path);
       for (const std::string& library : libraries) {
         // NVRTC's builtins show the minor version, where the runtime's name does not.
-        const auto builtins = library.starts_with("libnvrtc-builtins.so.")
-                                  ? Version::parse_prefix(library.substr(21))
-                                  : std::nullopt;
+        const auto builtins =
+            library.starts_with("libnvrtc-builtins.so.") ? soname_version(library) : std::nullopt;
         set.cuda = std::max({set.cuda, runtime_version_of_soname(library).value_or(Version{}),
                              builtins.value_or(Version{})});
       }

@@ -84,7 +84,7 @@ void patch_program(Pin& pin, const PinOptions& options, SearchTag tag, const std
   require_sound_patch(old, Elf(File::open(copy)));
 
   // The copy is judged under the environment as it is, and must load the very files chosen.
-  Trial patched = try_program(copy, options, catalog);
+  Trial patched = try_program(scan_program(copy), options, catalog);
   const bool sticks = all_of(pin.after.libraries, [&](const auto& entry) {
     const PinnedLibrary* now = lookup(patched.libraries, entry.first);
     return !entry.second.linked || (now != nullptr && now->real_path == entry.second.real_path);

@@ -43,7 +43,7 @@ class SetChooser {
       : options_(options), catalog_(catalog) {}
 
   Pin run() {
-    pin_.before = pin_.after = try_program(options_.program, options_, catalog_);
+    pin_.before = pin_.after = try_program(scan_program(options_.program), options_, catalog_);
     if (pin_.before.libraries.empty())
       throw Error("{} loads no CUDA library, so there is nothing to pin", options_.program);
     pin_.library_path = old_path_ =
@@ -87,7 +87,7 @@ class SetChooser {
   Trial try_folders(const std::vector<std::string>& folders) const {
     PinOptions changed = options_;
     changed.variables["LD_LIBRARY_PATH"] = with_folders(folders);
-    return try_program(options_.program, changed, catalog_);
+    return try_program(pin_.before.result->inventories, changed, catalog_);
   }
 
   std::string with_folders(std::vector<std::string> folders) const {
@@ -140,15 +140,18 @@ class SetChooser {
 
 }  // namespace
 
-Trial try_program(const std::string& program, const PinOptions& options, const Catalog& catalog) {
+Inventories scan_program(const std::string& program) {
   std::vector<Input> inputs = open_inputs({program}, "", Unpack::named_only);
   if (inputs[0].kind != Input::Kind::host)
     throw Error("{}: pin takes what is installed on this machine", program);
-  Trial trial{
-      check(take_inventories(std::move(inputs)), {options.targets, options.variables}, catalog),
-      Verdict::no_gpu_code};
-  for (const Binary* binary : all_binaries(trial.result->inventories))
+  Inventories scanned = take_inventories(std::move(inputs));
+  for (const Binary* binary : all_binaries(scanned))
     if (binary->named && binary->problem) throw Error("{}: {}", program, binary->problem->cause);
+  return scanned;
+}
+
+Trial try_program(const Inventories& program, const PinOptions& options, const Catalog& catalog) {
+  Trial trial{check(program, {options.targets, options.variables}, catalog), Verdict::no_gpu_code};
   for (const TargetResult& target : trial.result->targets)
     trial.verdict = std::max(trial.verdict, target.verdict);
   // With no target there is no verdict, but the loader's faults count all the same.

@@ -45,7 +45,8 @@ struct Pin {
   std::string done;  // What was written, in a sentence; empty if nothing was.
 };
 
-Trial try_program(const std::string& program, const PinOptions& options, const Catalog& catalog);
+Inventories scan_program(const std::string& program);
+Trial try_program(const Inventories& program, const PinOptions& options, const Catalog& catalog);
 
 // Tries each set, and then pairs, at the front of LD_LIBRARY_PATH.
 Pin choose_pin(const PinOptions& options, const Catalog& catalog);

@@ -4,6 +4,7 @@
 
 #include "base/lists.h"
 #include "base/path.h"
+#include "base/soname.h"
 #include "base/text.h"
 #include "binary/gpu/cubin.h"
 #include "binary/gpu/fatbin.h"
@@ -123,9 +124,9 @@ class Transcriber {
   std::string driver() const {
     for (const Ref object : journal_.refs<journal::Object>()) {
       const std::string path = journal_.path_of(object);
-      std::string_view name = file_name(path);
-      if (consume(name, "libcuda.so.") && Version::parse(name).value_or(Version{}).major > 100)
-        return std::string(name);
+      if (const auto release = driver_release_of(path);
+          library_stem(path) == "libcuda" && !release.empty())
+        return std::string(release);
     }
     return fmt::format("cuda-{}", Version::from_cuda_number(journal_.process().cuda_version));
   }

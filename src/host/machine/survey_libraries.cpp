@@ -2,6 +2,7 @@
 
 #include "base/lists.h"
 #include "base/path.h"
+#include "base/soname.h"
 #include "base/text.h"
 #include "binary/elf/ld_cache.h"
 #include "host/machine/survey.h"
@@ -62,10 +63,7 @@ void survey_firmware(const Machine& machine, const std::string& running, Timelin
 std::string observe_library(const Machine& machine, Sign sign, const std::string& path,
                             Timeline& timeline) {
   const std::string real = machine.real_path(path);
-  const std::string_view name = file_name(real);
-  std::string version(name.substr(std::min(name.find(".so.") + 4, name.size())));
-  constexpr int first_branch = 100;  // WSL's is libcuda.so.1.1.
-  if (Version::parse(version).value_or(Version{}).major < first_branch) version.clear();
+  std::string version(driver_release_of(real));
   const std::string text = fmt::format("{} is {}", file_name(path), real.empty() ? path : real);
   timeline.observe(sign, text, path, version);
   if (is_stub_path(machine, path))

@@ -39,8 +39,7 @@ void Assessment::find_driver_uses() {
   for (const Startup& startup : install_.startups()) {
     if (!startup.libcuda) continue;
     const Candidate& found = *startup.libcuda;
-    if (!known.contains(found.binary))
-      known[found.binary] = identify_libcuda(system, *found.binary);
+    if (!known.contains(found.binary)) known[found.binary] = identify_libcuda(*found.binary);
     const DriverLibrary& library = known[found.binary];
     if (library.kind == DriverLibrary::Kind::compat && library.version)
       compat_.push_back({library, found, &startup});
@@ -60,14 +59,15 @@ void Assessment::find_driver_uses() {
   }
   if (install_.input().kind != Input::Kind::image) return;
   if (const Binary* compat = system.probe("/usr/local/cuda/compat/libcuda.so.1"))
-    if (const DriverLibrary library = identify_libcuda(system, *compat); library.version)
+    if (const DriverLibrary library = identify_libcuda(*compat); library.version)
       container_compat_ = library;
 }
 
 void Assessment::find_compilers() {
   const System& system = install_.system();
   const auto add = [&](const Binary* binary, bool for_triton) {
-    if (const auto release = binary != nullptr ? system.compiler_release(*binary) : std::nullopt)
+    if (const auto release =
+            binary != nullptr ? BinaryFacts(*binary).compiler_release() : std::nullopt)
       compilers_.push_back({binary, *release, for_triton});
   };
   for (const Binary* binary : reached_)

@@ -2,6 +2,8 @@
 
 #include "base/lists.h"
 #include "base/path.h"
+#include "base/soname.h"
+#include "base/text.h"
 #include "rules/loader/rules.h"
 
 namespace cuvet {
@@ -80,13 +82,9 @@ void check_same_install(const LiveStep& live, Faults& faults) {
   const Object& part = startup.object(step.load.closure[0]);
   if (!part.asker) return;
   const Binary& opener = startup.object(*part.asker).binary();
-  const auto release_of = [](const Binary& binary) {
-    const std::string_view name = file_name(binary.real_path);
-    return name.substr(library_stem(name).size());
-  };
-  constexpr size_t major_only = 6;  // ".so.9"
+  const std::string_view release = soname_suffix(opener.real_path);
   const bool same_release =
-      release_of(opener) == release_of(part.binary()) && release_of(opener).size() > major_only;
+      release == soname_suffix(part.binary().real_path) && contains(release, ".");
   if (same_release || parent_path(opener.real_path) == parent_path(part.binary().real_path)) return;
   const Component* component = startup.process.system().software().component_of(part.name());
   faults

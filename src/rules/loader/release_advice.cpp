@@ -3,6 +3,7 @@
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/prose.h"
+#include "base/soname.h"
 #include "platform/build_plan.h"
 
 namespace cuvet {
@@ -11,8 +12,7 @@ std::string release_for_library(const Software& software, const Startup& startup
                                 std::string_view soname) {
   std::string advice = fmt::format("use a build for {}", soname);
   const std::string_view stem = library_stem(soname);
-  const auto version =
-      Version::parse_prefix(soname.substr(std::min(soname.size(), stem.size() + 4)));
+  const auto version = soname_version(soname);
   const Component* framework = nullptr;
   for (const Object& object : startup.process.objects())
     if (const Component* component = software.component_of(object.name());

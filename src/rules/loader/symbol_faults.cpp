@@ -24,13 +24,13 @@ using Offers = std::function<bool(const SymbolTable&)>;
 std::optional<Cause> shadowing(const Startup& startup, size_t library, const Offers& offers) {
   const Object& winner = startup.object(library);
   const std::string name = winner.names.empty() ? std::string(winner.name()) : winner.names[0];
-  const System& system = startup.process.system();
   std::vector<const Binary*> copies;
   for (size_t asker = 0; asker < startup.process.objects().size(); ++asker)
     if (has(startup.object(asker).linkage().needed, name))
       append(copies, map_to(startup.process.candidates(name, asker), &Candidate::binary));
   for (const Binary* copy : copies) {
-    const SymbolTable* symbols = startup.process.suits(*copy) ? system.symbols(*copy) : nullptr;
+    const SymbolTable* symbols =
+        startup.process.suits(*copy) ? BinaryFacts(*copy).symbols() : nullptr;
     if (symbols == nullptr || !offers(*symbols)) continue;
     return Cause{"shadowed " + winner.binary().path,
                  fmt::format("{} is shadowed by an older copy: {} is found first, through {}.",
@@ -80,7 +80,7 @@ class SymbolJudge {
     return is_loose_library() && symbol.version.empty() &&
            any_of(system_.inventory().binaries(), [&](const Binary* other) {
              const SymbolTable* symbols =
-                 startup_.process.suits(*other) ? system_.symbols(*other) : nullptr;
+                 startup_.process.suits(*other) ? BinaryFacts(*other).symbols() : nullptr;
              const bool rival = startup_.process.find_loaded(other->contents.linkage.soname) &&
                                 !other->contents.linkage.soname.empty();
              return symbols != nullptr && !rival && symbols->find(symbol.name) != nullptr;
@@ -172,7 +172,7 @@ class SymbolJudge {
       return {"device link", "It was compiled with -rdc, and its device code was never linked.",
               "link it with nvcc, or set CUDA_RESOLVE_DEVICE_SYMBOLS in CMake"};
     const Component* owner = system_.software().component_of_symbol(symbol.name);
-    const std::string_view versioned = system_.symbols(importer.binary())->library_of(symbol);
+    const std::string_view versioned = BinaryFacts(importer.binary()).symbols()->library_of(symbol);
     for (const size_t index : step_.load.scope) {
       const Object& library = startup_.object(index);
       if (versioned.empty()
@@ -206,7 +206,7 @@ class SymbolJudge {
     std::optional<Cause> changed;
     for (const size_t index : importer.needed) {
       const Object& library = startup_.object(index);
-      const SymbolTable* table = system_.symbols(library.binary());
+      const SymbolTable* table = BinaryFacts(library.binary()).symbols();
       if (table == nullptr) continue;
       for (const Symbol& other : table->exports()) {
         if (!contains(other.name, fragment) || qualified_name(other.name) != name) continue;
