@@ -15,7 +15,7 @@ bool is_main_work(const Startup& startup) {
 }  // namespace
 
 Install::Install(const Inventory& inventory, const Variables& overrides, const Catalog& catalog)
-    : system_(inventory, overrides, catalog) {
+    : system_(inventory, overrides, catalog.software()) {
   start_all(find_entry_points(system_));
 
   // In a folder with no GPU program or module, the libraries are what there is to judge.

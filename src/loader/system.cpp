@@ -25,8 +25,8 @@ LdCache load_cache(const Tree& tree) {
 
 }  // namespace
 
-System::System(const Inventory& inventory, Variables overrides, const Catalog& catalog)
-    : inventory_(inventory), software_(catalog.software()), variables_(std::move(overrides)) {
+System::System(const Inventory& inventory, Variables overrides, const Software& software)
+    : inventory_(inventory), software_(software), variables_(std::move(overrides)) {
   variables_.insert(input().variables.begin(), input().variables.end());
   if (input().kind == Input::Kind::host)
     for (const char* name : {"LD_LIBRARY_PATH", "LD_PRELOAD"})

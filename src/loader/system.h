@@ -17,7 +17,7 @@ class System {
  public:
   // `overrides` come on top of this process's variables for paths on this machine, and of an
   // image's ENV.
-  System(const Inventory& inventory, Variables overrides, const Catalog& catalog);
+  System(const Inventory& inventory, Variables overrides, const Software& software);
 
   const Inventory& inventory() const { return inventory_; }
   const Input& input() const { return inventory_.input(); }

@@ -32,7 +32,7 @@ std::vector<const Binary*> with_dependencies(const System& system) {
 
 Usage::Usage(const Inventories& users, const Release& release, const Catalog& catalog) {
   for (const auto& inventory : users) {
-    const System system(*inventory, {}, catalog);
+    const System system(*inventory, {}, catalog.software());
     for (const Binary* binary : with_dependencies(system)) {
       const std::string& soname = binary->contents.linkage.soname;
       const auto is_it = [&](const Library& l) {

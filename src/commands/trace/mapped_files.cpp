@@ -154,7 +154,7 @@ std::vector<TracedFile> MappedFiles::files() const {
 std::vector<TracedLibrary> MappedFiles::libraries(const JournalFile& journal,
                                                   Variables variables) const {
   for (const char* name : {"LD_LIBRARY_PATH", "LD_PRELOAD"}) variables.emplace(name, "");
-  const System system(*inventory_, std::move(variables), catalog_);
+  const System system(*inventory_, std::move(variables), catalog_.software());
   const auto is_cuda_library = [&](const Binary& file) {
     const Component* component = catalog_.component_of(library_name(file));
     return component != nullptr && !component->framework &&

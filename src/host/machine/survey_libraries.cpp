@@ -4,45 +4,31 @@
 #include "base/path.h"
 #include "base/soname.h"
 #include "base/text.h"
-#include "binary/elf/ld_cache.h"
 #include "host/machine/survey.h"
+#include "loader/process.h"
 
 namespace cuvet::host {
 namespace {
 
-// What ldconfig found or, in a copy that lacks its cache, what it would find.
-std::vector<std::string> ldconfig_paths(const Machine& machine, std::string_view name) {
-  std::vector<std::string> paths;
-  if (const auto file = machine.bytes("/etc/ld.so.cache")) {
-    try {
-      for (const auto& [soname, path] : read_ld_cache(Bytes(*file)))
-        if (soname == name && !contains(path, "i386") && !contains(path, "lib32"))
-          paths.push_back(path);
-      return paths;
-    } catch (const Error& error) {
-      machine.note_unread(fmt::format("/etc/ld.so.cache: {}", error.what()));
-    }
-  }
-  for (const std::string& file : machine.tree().matching("/etc/ld.so.conf.d/*.conf")) {
-    const std::string text = machine.text(file);
-    for (const std::string_view line : split(text, "\n"))
-      if (trim(line).starts_with('/')) paths.push_back(join_path(trim(line), name));
-  }
-  return paths;
-}
-
-std::string find_driver_library(const Machine& machine, std::string_view name) {
-  std::vector<std::string> paths;
-  if (const std::string* setting = machine.variable("LD_LIBRARY_PATH"))
-    for (const std::string_view folder : split(*setting, ":;"))
-      paths.push_back(join_path(folder, name));
-  append(paths, ldconfig_paths(machine, name));
-  for (const char* folder :
-       {"/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64", "/usr/lib"})
-    paths.push_back(join_path(folder, name));
-  const std::string* found =
-      first_where(paths, [&](const std::string& path) { return machine.tree().is_file(path); });
-  return found != nullptr ? *found : "";
+// The files that the loader would try first for these names, or "". A copy of a machine that lacks
+// its ld.so.cache is taken as an image is: ldconfig has yet to run.
+std::vector<std::string> find_libraries(const Machine& machine,
+                                        const std::vector<std::string>& names) {
+  const bool has_cache = machine.exists("/etc/ld.so.cache");
+  const Inventory nothing({.kind = has_cache ? Input::Kind::system : Input::Kind::image,
+                           .tree = {std::shared_ptr<void>(), &machine.tree()}},
+                          {});
+  const std::string* path = machine.variable("LD_LIBRARY_PATH");
+  const Software unknown;
+  const cuvet::System system(nothing, {{"LD_LIBRARY_PATH", path != nullptr ? *path : ""}}, unknown);
+  if (has_cache && system.cache().empty())
+    machine.note_unread("/etc/ld.so.cache: it lists nothing");
+  return map_to(names, [&](const std::string& name) {
+    for (const uint16_t processor : {EM_X86_64, EM_AARCH64})
+      for (const Candidate& file : Process(system, processor).candidates(name, std::nullopt))
+        if (file.binary->contents.format != Format::foreign) return file.path;
+    return std::string();
+  });
 }
 
 bool is_stub_path(const Machine& machine, const std::string& path) {
@@ -75,13 +61,14 @@ std::string observe_library(const Machine& machine, Sign sign, const std::string
 
 void survey_libraries(const Machine& machine, const System& system, const std::string& running,
                       Timeline& timeline) {
-  const std::string cuda = find_driver_library(machine, "libcuda.so.1");
-  const std::string nvml = find_driver_library(machine, "libnvidia-ml.so.1");
+  const auto found = find_libraries(machine, {"libcuda.so.1", "libnvidia-ml.so.1", "libcuda.so"});
+  const std::string& cuda = found[0];
+  const std::string& nvml = found[1];
   std::vector<std::string> versions;
   if (!cuda.empty()) add_once(versions, observe_library(machine, Sign::libcuda, cuda, timeline));
   if (!nvml.empty()) add_once(versions, observe_library(machine, Sign::libnvml, nvml, timeline));
   // Some programs ask for the bare name, which is the only one that the toolkit's stub has.
-  const std::string bare = find_driver_library(machine, "libcuda.so");
+  const std::string& bare = found[2];
   if (is_stub_path(machine, bare))
     timeline.observe(Sign::stub_folder, "libcuda.so is " + bare, std::string(parent_path(bare)),
                      "first");
