@@ -28,8 +28,8 @@ cuvet_floor(0 base)
 cuvet_floor(1 text)
 cuvet_floor(2 binary platform report)
 cuvet_floor(3 package device)
-cuvet_floor(4 coverage loader warp telemetry)
-cuvet_floor(5 measure)
+cuvet_floor(4 coverage python warp telemetry)
+cuvet_floor(5 loader measure)
 cuvet_floor(6 rules)
 cuvet_floor(7 host)
 
@@ -54,7 +54,8 @@ target_compile_definitions(cuvet_base PUBLIC CUVET_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cuvet_base PUBLIC cuvet_third_party)
 cuvet_embed(cuvet_platform embedded_tables
             data/architectures.toml data/toolkits.toml data/gpus.toml data/errors.toml
-            data/components.toml data/loading.toml data/driver_calls.toml data/frameworks.toml)
+            data/components.toml data/loading.toml data/driver_calls.toml data/frameworks.toml
+            data/packages.toml)
 cuvet_embed(cuvet_platform embedded_onnx_table data/onnx.toml)
 cuvet_embed(cuvet_platform embedded_host_tables data/messages.toml data/xids.toml data/chips.toml)
 cuvet_embed(cuvet_report embedded_page_files

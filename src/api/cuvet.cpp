@@ -80,12 +80,24 @@ api::CheckResult api::check(const std::vector<std::string>& paths, const CheckOp
       map_to(options.drivers, [&](const std::string& name) { return find_driver(catalog, name); });
   const std::vector<Target> targets = make_targets(catalog, find_gpus(catalog, options.gpus),
                                                    drivers, JitSettings::from(variables));
-  const auto result = cuvet::check(
-      scan(paths), {.targets = targets, .variables = variables, .strict = options.strict}, catalog);
+  const auto result = cuvet::check(scan(paths),
+                                   {.targets = targets,
+                                    .variables = variables,
+                                    .strict = options.strict,
+                                    .isolated = options.isolated,
+                                    .packages = options.packages},
+                                   catalog);
 
   CheckResult out{.findings = published(check_report(result).findings)};
   for (size_t i = 0; i < targets.size(); ++i)
     out.targets.push_back(published(targets[i], result->targets[i]));
+  for (const JudgedPackage& judged : result->packages)
+    out.packages.push_back(
+        {judged.package->name(), judged.package->installed->version,
+         map_to(judged.verdicts, [](const auto& one) { return Verdict(one.verdict); })});
+  for (const Assessment& assessment : result->assessments)
+    for (const auto& part : assessment.not_judged())
+      out.not_judged.push_back({part.package, part.what});
   return out;
 }
 

@@ -43,6 +43,8 @@ struct CheckOptions {
   std::vector<std::string> drivers{};                // "580", "cuda-12.8". If none, the newest.
   std::map<std::string, std::string> environment{};  // The target's, such as LD_LIBRARY_PATH.
   bool strict = false;                               // Every unusable module is an error.
+  std::vector<std::string> packages{};               // Judge only these, and what they load.
+  bool isolated = false;  // Leave out this machine's libraries, tools and variables.
 };
 
 struct FileVerdict {
@@ -59,9 +61,24 @@ struct TargetVerdict {
   std::vector<FileVerdict> files;
 };
 
+// A Python distribution, a conda package or a program that has to do with the GPU.
+struct PackageVerdict {
+  std::string name;
+  std::string version;            // Empty if it is not known.
+  std::vector<Verdict> verdicts;  // One for each target.
+};
+
+// What no verdict covers, such as kernels that are downloaded at run time.
+struct NotJudged {
+  std::string package;
+  std::string what;
+};
+
 struct CheckResult {
   std::vector<TargetVerdict> targets;  // Every GPU with every driver, GPU by GPU.
   std::vector<Finding> findings;       // Errors first.
+  std::vector<PackageVerdict> packages{};
+  std::vector<NotJudged> not_judged{};
 };
 
 // Will these binaries, folders, packages or images run on those GPUs and drivers?

@@ -55,6 +55,8 @@ Report run_check(const CheckFlags& flags, const Session& session) {
   Report report{.command = "check"};
   if (!software.empty() || models.empty()) {
     CheckOptions options = check_options(flags, session.catalog());
+    if (session.settings)
+      options.accepted = read_accepted_modules(*session.settings, session.catalog());
     result = check(std::move(software), std::move(options), session.catalog());
     report = check_report(result);
   }
@@ -90,6 +92,11 @@ Command add_check(CLI::App& app) {
            "Show which copy of a library is loaded, and which lose");
   command->add_flag("--strict", flags->options.strict,
                     "Make every module that does not load an error: for your own builds");
+  add_list(*command, "--package", flags->options.packages,
+           "Judge only these packages, and what they load");
+  command->add_flag("--isolated", flags->options.isolated,
+                    "Leave out this machine's libraries, tools and variables");
+  command->add_flag("--all", flags->options.all_notes, "Show the notes on packages too");
   command->add_flag("--files", flags->options.list_files, "Show the verdict of each file");
   command
       ->add_flag("--verify", flags->options.verify,
@@ -97,7 +104,8 @@ Command add_check(CLI::App& app) {
       ->configurable(false)
       ->excludes("--gpu", "--driver", "--target");
   add_model_flags(*command, *flags);
-  return {command, [flags](const Session& session) { return run_check(*flags, session); }};
+  return {
+      command, [flags](const Session& session) { return run_check(*flags, session); }, {"accept"}};
 }
 
 }  // namespace cuvet

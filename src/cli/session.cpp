@@ -81,6 +81,7 @@ int Session::report(const std::function<Report(const Session&)>& run) const {
   Report report = run(*this);
   drop_ignored(report.findings, silenced);
   sort_findings(report.findings);
+  if (fail_on == "note") report.notes_on_request = false;
   const int stream = report.child ? STDERR_FILENO : STDOUT_FILENO;
   if (const std::string text = render(report, stream); !text.empty()) write(text, stream);
   if (report.child) return report.child->pass_on();

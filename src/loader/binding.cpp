@@ -85,7 +85,8 @@ class Binder {
         process_.find_loaded(table.library_of(symbol)) != winner.first)
       return false;
     const auto libc = process_.find_loaded("libc.so.6");
-    const SymbolTable* glibc = libc ? BinaryFacts(process_.objects()[*libc].binary()).symbols() : nullptr;
+    const SymbolTable* glibc =
+        libc ? BinaryFacts(process_.objects()[*libc].binary()).symbols() : nullptr;
     return glibc != nullptr && !has(glibc->defined_versions(), "GLIBC_2.41");
   }
 

@@ -16,14 +16,6 @@ bool is_loadable(const Binary& binary) {
          (format == Format::shared_library && binary.contents.linkage.is_dynamic);
 }
 
-// Only what lies below the root decides, so that naming such a folder checks it.
-bool is_bystander(const System& system, const std::string& path) {
-  const Root* root =
-      first_where(system.input().roots, [&](const Root& r) { return is_within(path, r.path); });
-  const size_t skipped = root != nullptr && root->path != "/" ? root->path.size() : 0;
-  return system.software().is("bystander", path.substr(skipped));
-}
-
 bool is_extension_module(const Binary& binary, std::string_view path) {
   const std::string_view name = file_name(path);
   if (!name.ends_with(".so")) return false;
@@ -56,28 +48,14 @@ const Binary* command_of_image(const System& system) {
   return nullptr;
 }
 
-// A package such as XGBoost has no extension module, and loads its one GPU library with ctypes.
-void add_sole_libraries(const System& system, const std::vector<EntryPoint>& libraries,
-                        std::vector<EntryPoint>& entries) {
-  const auto package_of = [](const EntryPoint& e) {
-    return join_path(e.site, top_package(e.site, e.path));
-  };
-  std::map<std::string, std::vector<EntryPoint>> by_package;
-  for (const EntryPoint& library : libraries)
-    if (!library.site.empty() && !library.binary->contents.fatbins.empty())
-      by_package[package_of(library)].push_back(library);
-  for (const EntryPoint& entry : entries)
-    if (entry.kind == EntryPoint::Kind::module) by_package.erase(package_of(entry));
-  for (auto& [package, own] : by_package) {
-    if (own.size() > 1 || package.ends_with("libs") ||
-        system.software().component_of(own[0].path) != nullptr)
-      continue;
-    own[0].kind = EntryPoint::Kind::module;
-    entries.push_back(own[0]);
-  }
-}
-
 }  // namespace
+
+bool is_bystander(const System& system, const std::string& path) {
+  const Root* root =
+      first_where(system.input().roots, [&](const Root& r) { return is_within(path, r.path); });
+  const size_t skipped = root != nullptr && root->path != "/" ? root->path.size() : 0;
+  return system.software().is("bystander", path.substr(skipped));
+}
 
 EntryPoint entry_at(const System& system, const Binary& binary, const std::string& path,
                     bool named) {
@@ -92,7 +70,8 @@ EntryPoint entry_at(const System& system, const Binary& binary, const std::strin
   return entry;
 }
 
-std::vector<EntryPoint> find_entry_points(const System& system) {
+std::vector<EntryPoint> find_entry_points(
+    const System& system, const std::function<bool(const std::string&)>& is_covered) {
   std::vector<EntryPoint> entries;
   for (const Root& root : system.input().roots)
     if (const Binary* binary = root.is_folder ? nullptr : system.probe(root.path);
@@ -100,7 +79,6 @@ std::vector<EntryPoint> find_entry_points(const System& system) {
       entries.push_back(entry_at(system, *binary, root.given, true));
 
   const Binary* command = command_of_image(system);
-  std::vector<EntryPoint> libraries;
   for (const Binary* binary : system.inventory().binaries()) {
     if (binary->named || !is_loadable(*binary)) continue;
     // Conda keeps a library in lib/ and links to it from site-packages; the link is what Python
@@ -110,11 +88,10 @@ std::vector<EntryPoint> find_entry_points(const System& system) {
     };
     const std::string* linked = first_where(binary->names, in_site);
     const std::string& path = linked != nullptr ? *linked : binary->names[0];
-    if (binary != command && is_bystander(system, path)) continue;
+    if (binary != command && (is_bystander(system, path) || is_covered(path))) continue;
     EntryPoint entry = entry_at(system, *binary, path, binary == command);
-    (entry.kind == EntryPoint::Kind::library ? libraries : entries).push_back(std::move(entry));
+    if (entry.kind != EntryPoint::Kind::library) entries.push_back(std::move(entry));
   }
-  add_sole_libraries(system, libraries, entries);
   return entries;
 }
 

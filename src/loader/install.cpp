@@ -1,7 +1,9 @@
 #include "loader/install.h"
 
 #include "base/lists.h"
+#include "base/parallel.h"
 #include "base/path.h"
+#include "package/packages.h"
 
 namespace cuvet {
 namespace {
@@ -14,13 +16,67 @@ bool is_main_work(const Startup& startup) {
 
 }  // namespace
 
-Install::Install(const Inventory& inventory, const Variables& overrides, const Catalog& catalog)
-    : system_(inventory, overrides, catalog.software()) {
-  start_all(find_entry_points(system_));
+Install::Install(const Inventory& inventory, const InstallOptions& options, const Catalog& catalog)
+    : system_(inventory, options.variables, catalog.software(), options.isolated),
+      requirements_(input().requirements) {
+  if (any_of(input().roots, &Root::is_folder)) start_environments(options.only);
+  start_files(options.only);
+  std::vector<Startup>& startups = started_.startups;
+  parallel_for(startups.size(), [&](size_t i) { bind_symbols(startups[i]); });
+  for (Startup& startup : startups) {
+    if (!startup.entry.site.empty()) sites_.insert(startup.entry.site);
+    if (startup.entry.package == nullptr && startup.uses_cuda)
+      startup.entry.package = package_of_program(startup.entry);
+  }
+}
+
+void Install::start_environments(const std::vector<std::string>& only) {
+  environments_ = find_environments(
+      system_.inventory(), [&](const std::string& site) { return is_bystander(system_, site); });
+  // Only a wheel's own metadata tells which of its requirements hold.
+  if (input().kind == Input::Kind::wheels) requirements_.clear();
+  for (const Environment& environment : environments_) {
+    const size_t first = gpu_packages_.size();
+    find_gpu_packages(system_, modules_.emplace_back(system_.inventory().tree(), environment), only,
+                      gpu_packages_);
+    std::vector<const GpuPackage*> found;
+    for (size_t i = first; i < gpu_packages_.size(); ++i) {
+      found.push_back(&gpu_packages_[i]);
+      for (const auto& [path, binary] : gpu_packages_[i].binaries)
+        holders_.emplace(binary, found.back());
+    }
+    start_packages(system_, found, started_);
+    for (const InstalledPackage& package : environment.packages())
+      for (const Demand& demand : environment.demands_of(package))
+        if (input().kind == Input::Kind::wheels && demand.in_force &&
+            environment.find(demand.requirement->name) == nullptr)
+          add_once(requirements_, demand.requirement->name);
+  }
+}
+
+// What no GPU package speaks for: named files, programs, and folders of libraries.
+void Install::start_files(const std::vector<std::string>& only) {
+  const bool has_packages = any_of(
+      gpu_packages_, [](const GpuPackage& p) { return p.kind != GpuPackage::Kind::library; });
+  const auto is_covered = [&](const std::string& path) {
+    const InstalledPackage* owner = nullptr;
+    for (const Environment& environment : environments_)
+      if (owner == nullptr) owner = environment.owner_of(path);
+    if (!only.empty() && !has(only, normal_package_name(file_name(path))) &&
+        (owner == nullptr || !owner->site.empty() || !has(only, owner->name)))
+      return true;
+    return has_packages && owner != nullptr && !owner->site.empty() &&
+           is_within(path, owner->site) &&
+           (owner->installer != InstalledPackage::Installer::none ||
+            gpu_package(*owner) != nullptr);
+  };
+  start_all(find_entry_points(system_, is_covered));
+  if (has_packages || !only.empty()) return;
 
   // In a folder with no GPU program or module, the libraries are what there is to judge.
+  std::vector<Startup>& startups = started_.startups;
   const auto has_gpu_work = [&](const Root& root) {
-    return any_of(startups_, [&](const Startup& l) {
+    return any_of(startups, [&](const Startup& l) {
       return l.uses_cuda && is_within(l.entry.path, root.path);
     });
   };
@@ -31,19 +87,49 @@ Install::Install(const Inventory& inventory, const Variables& overrides, const C
                   [&](const Root& root) { return is_within(entry.binary->names[0], root.path); });
   };
   if (!idle.empty()) start_all(filtered(library_entry_points(system_), is_in_idle_folder));
+  if (!startups.empty()) return;
+  const bool has_starts =
+      any_of(others_, [](const Startup& l) { return l.entry.kind != EntryPoint::Kind::library; });
+  for (Startup& startup : std::exchange(others_, {}))
+    (has_starts && startup.entry.kind == EntryPoint::Kind::library ? others_ : startups)
+        .push_back(std::move(startup));
+}
 
-  if (startups_.empty()) {
-    const bool has_starts =
-        any_of(others_, [](const Startup& l) { return l.entry.kind != EntryPoint::Kind::library; });
-    for (Startup& startup : std::exchange(others_, {}))
-      (has_starts && startup.entry.kind == EntryPoint::Kind::library ? others_ : startups_)
-          .push_back(std::move(startup));
-  }
-  for (Startup& startup : startups_) {
-    bind_symbols(startup);
-    if (!startup.entry.site.empty()) sites_.insert(startup.entry.site);
-  }
-  for (const std::string& site : sites_) append(packages_, packages_of(inventory.tree(), site));
+// A program is a package, under conda's name for it or its own. Loose libraries go by their folder.
+const GpuPackage* Install::package_of_program(const EntryPoint& entry) {
+  const Root* root =
+      first_where(input().roots, [&](const Root& r) { return is_within(entry.path, r.path); });
+  const bool is_program = entry.kind == EntryPoint::Kind::program;
+  if (!is_program && (entry.named || root == nullptr)) return nullptr;
+  GpuPackage package{};
+  for (const PythonModules& modules : modules_)
+    if (const InstalledPackage* owner =
+            is_program ? modules.environment().owner_of(entry.path) : nullptr)
+      package = {owner, &modules};
+  const std::string name(file_name(is_program          ? entry.path
+                                   : root->path == "/" ? root->shown_as
+                                                       : root->path));
+  if (package.installed == nullptr)
+    package.installed =
+        first_where(programs_, [&](const InstalledPackage& p) { return p.name == name; });
+  if (package.installed == nullptr)
+    package.installed = &programs_.emplace_back(InstalledPackage{name});
+  const GpuPackage* known = gpu_package(*package.installed);
+  return known != nullptr ? known : &gpu_packages_.emplace_back(std::move(package));
+}
+
+const GpuPackage* Install::gpu_package(const InstalledPackage& installed) const {
+  return first_where(gpu_packages_, [&](const GpuPackage& p) { return p.installed == &installed; });
+}
+
+const GpuPackage* Install::package_holding(const Binary& binary) const {
+  const auto* holder = lookup(holders_, &binary);
+  return holder != nullptr ? *holder : nullptr;
+}
+
+std::vector<size_t> Install::borrowed_by(const GpuPackage& package) const {
+  const auto* indices = lookup(started_.borrowed, &package);
+  return indices != nullptr ? *indices : std::vector<size_t>();
 }
 
 void Install::start_all(const std::vector<EntryPoint>& entries) {
@@ -59,7 +145,7 @@ void Install::start_all(const std::vector<EntryPoint>& entries) {
   for (const EntryPoint& entry : entries) {
     Startup started = startup(system_, entry);
     started.uses_cuda |= any_of(started.steps[started.own_step].load.unfound, seeks_gpu_library);
-    (is_main_work(started) ? startups_ : others_).push_back(std::move(started));
+    (is_main_work(started) ? started_.startups : others_).push_back(std::move(started));
   }
 }
 
@@ -68,8 +154,11 @@ bool Install::is_environment() const {
     return l.entry.kind != EntryPoint::Kind::library && !l.entry.named;
   };
   const bool whole = input().kind == Input::Kind::system || input().kind == Input::Kind::image;
-  return (whole || !sites_.empty()) &&
-         (whole ? !startups_.empty() : any_of(startups_, starts_work));
+  const auto is_installed = [](const GpuPackage& p) {
+    return p.modules != nullptr && p.kind != GpuPackage::Kind::library;
+  };
+  return any_of(gpu_packages_, is_installed) ||
+         (whole ? !startups().empty() : !sites_.empty() && any_of(startups(), starts_work));
 }
 
 std::vector<std::string> Install::similar_libraries(const Startup& startup,

@@ -56,9 +56,11 @@ bool Process::suits(const Binary& binary) const {
 std::vector<std::string> Process::expand(std::string_view list, std::optional<size_t> owner) const {
   const std::string debian_lib = "lib/" + platform_name(machine_) + "-linux-gnu";
   std::vector<std::string> paths;
+  std::set<std::string_view> seen;
   for (size_t at = 0, end = 0; !list.empty() && at <= list.size(); at = end + 1) {
     end = std::min(list.find(':', at), list.size());
     const std::string_view item = list.substr(at, end - at);
+    if (!seen.insert(item).second) continue;  // TensorFlow's names each folder dozens of times.
     if (!contains(item, "$")) {
       paths.push_back(system_->absolute(item));
       continue;
@@ -103,7 +105,11 @@ std::vector<Process::Place> Process::places(std::optional<size_t> asker, bool as
       Via::library_path);
   if (first != nullptr && first->linkage().runpath)
     add(expand(*first->linkage().runpath, asker), Via::runpath, &first->binary());
-  if (assumed_early) add(assumed_folders_, Via::assumed);
+  const auto add_assumed = [&] {
+    add(assumed_folders_, Via::assumed);
+    if (preloader_) all.push_back({.via = Via::assumed});
+  };
+  if (assumed_early) add_assumed();
   const bool no_defaults = first != nullptr && first->linkage().no_default_libraries;
   const std::vector<std::string> defaults = system_->default_folders(machine_);
   all.push_back({.via = Via::cache, .no_defaults = no_defaults});
@@ -116,7 +122,7 @@ std::vector<Process::Place> Process::places(std::optional<size_t> asker, bool as
       add({std::string(parent_path(loader))}, Via::default_folder);
     add(defaults, Via::default_folder);
   }
-  if (!assumed_early) add(assumed_folders_, Via::assumed);
+  if (!assumed_early) add_assumed();
   return all;
 }
 
@@ -131,12 +137,16 @@ void Process::visit_candidates(const std::string& name, std::optional<size_t> as
            [&](const std::string& path) { return offer(path, Via::path, nullptr); });
     return;
   }
-  const bool is_cuda =
-      !assumed_folders_.empty() && system_->software().component_of(name) != nullptr;
+  const bool is_cuda = (preloader_ || !assumed_folders_.empty()) &&
+                       system_->software().component_of(name) != nullptr;
+  const auto paths_at = [&](const Place& place) -> std::vector<std::string> {
+    if (!place.folder.empty()) return {join_path(place.folder, name)};
+    if (place.via == Via::cache) return system_->cached_paths(name);
+    const std::string path = preloader_(name);
+    return path.empty() ? std::vector<std::string>() : std::vector{path};
+  };
   for (const Place& place : places(asker, is_cuda))
-    for (const std::string& path : place.folder.empty()
-                                       ? system_->cached_paths(name)
-                                       : std::vector{join_path(place.folder, name)})
+    for (const std::string& path : paths_at(place))
       if (!(place.no_defaults && lies_in(path, system_->default_folders(machine_))) &&
           offer(path, place.via, place.owner))
         return;

@@ -90,6 +90,10 @@ class Process {
   // taken from them before the system's, as the code that loads them prefers its own.
   void assume_folders(const std::vector<std::string>& folders);
 
+  // The same for single libraries: `path_of` gives the copy that is loaded beforehand, or "".
+  using Preloader = std::function<std::string(const std::string& name)>;
+  void preload_with(Preloader path_of) { preloader_ = std::move(path_of); }
+
   // Every file that the name could lead to, best first; those for another processor too.
   std::vector<Candidate> candidates(const std::string& name, std::optional<size_t> asker) const;
   std::optional<Candidate> search(const std::string& name, std::optional<size_t> asker) const;
@@ -107,7 +111,7 @@ class Process {
 
  private:
   struct Place {
-    std::string folder;  // Empty for the cache.
+    std::string folder;  // Empty for the cache, and for the preloader.
     Via via;
     const Binary* owner = nullptr;
     bool no_defaults = false;  // The cache's entries below the default folders do not count.
@@ -130,6 +134,7 @@ class Process {
   std::vector<Object> objects_;
   std::vector<size_t> global_;
   std::vector<std::string> assumed_folders_;
+  Preloader preloader_;
 };
 
 }  // namespace cuvet

@@ -1,8 +1,11 @@
 #include "loader/startup.h"
 
+#include <numeric>
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "loader/opened_libraries.h"
+#include "loader/twins.h"
 #include "package/python_site.h"
 
 namespace cuvet {
@@ -14,15 +17,18 @@ bool is_cuda_name(const Software& software, std::string_view name) {
   return software.component_of(name) != nullptr || software.is("driver_library", name);
 }
 
-bool opens(const Object& object, const OpenedLibraries& edge) {
-  return glob_match(edge.by, std::string(object.name())) ||
-         glob_match("*/" + edge.by, object.file.path);
+// Its process may hold more: what its package imported before.
+std::vector<size_t> objects_of(const Startup& startup) {
+  std::vector<size_t> all;
+  for (const Step& step : startup.steps) append(all, step.load.closure);
+  return all;
 }
 
 // The CUDA runtime opens the driver by name, whoever links it.
-std::optional<Candidate> find_libcuda(const Process& process) {
+std::optional<Candidate> find_libcuda(const Startup& startup) {
+  const Process& process = startup.process;
   if (const auto loaded = process.find_loaded(libcuda_name)) return process.objects()[*loaded].file;
-  for (size_t i = 0; i < process.objects().size(); ++i) {
+  for (const size_t i : objects_of(startup)) {
     const Object& object = process.objects()[i];
     const auto& runtime = object.binary().contents.runtime;
     if (runtime &&
@@ -34,7 +40,8 @@ std::optional<Candidate> find_libcuda(const Process& process) {
 
 bool reaches_cuda(const Startup& startup) {
   const Software& software = startup.process.system().software();
-  return any_of(startup.process.objects(), [&](const Object& object) {
+  return any_of(objects_of(startup), [&](size_t index) {
+    const Object& object = startup.object(index);
     const Contents& contents = object.binary().contents;
     if (object.preloaded) return false;
     return !contents.fatbins.empty() || contents.runtime || is_cuda_name(software, object.name()) ||
@@ -64,99 +71,63 @@ void load_plugin_hosts(Startup& startup) {
   }
 }
 
-void follow_edge(Startup& startup, size_t opener, const OpenedLibraries& edge, std::string name) {
-  const System& system = startup.process.system();
-  Process& process = startup.process;
-  const Binary& binary = startup.object(opener).binary();
-  const std::string folder(parent_path(startup.object(opener).file.path));
-  const auto same_library = [&](const std::string& needed) {
-    return library_stem(needed) == library_stem(name);
-  };
-  if (any_of(binary.contents.linkage.needed, same_library)) return;
-  if (contains(name, "{release}")) {
-    const auto release = BinaryFacts(binary).compiler_release();
-    if (!release) return;
-    name = replace_all(name, "{release}", to_string(*release));
-  }
-
-  const std::string evidence =
-      edge.evidence.empty() ? replace_all(library_stem(name), "*", "") : edge.evidence;
-  const bool confirmed =
-      edge.need >= OpenedLibraries::Need::optional || BinaryFacts(binary).mentions(evidence);
-  const auto add_step = [&](Load load) {
-    startup.steps.push_back({.load = std::move(load), .edge = &edge, .confirmed = confirmed});
-  };
-  if (!edge.beside) {
-    if (process.find_loaded(name)) return;
-    // Without evidence, a library of the system's is no business of this opener's.
-    const auto found = process.search(name, opener);
-    if (found && !confirmed && found->via >= Via::cache && found->binary->outside) return;
-    if (found) return add_step(process.open(name, opener, edge.global));
-  }
-  bool any = false;
-  for (const std::string& path : system.inventory().tree().matching(join_path(folder, name))) {
-    const Binary* sibling = system.probe(path);
-    if (sibling == nullptr || !process.suits(*sibling)) continue;
-    add_step(process.open(Candidate{path, sibling, Via::beside}, opener, edge.global));
-    any = true;
-  }
-  if (!any) add_step({.first_new = process.objects().size(), .unfound = {{name, opener}}});
-}
-
-void follow_edges(Startup& startup) {
-  const System& system = startup.process.system();
-  const auto follow = [&](size_t index, bool backends) {
-    for (const OpenedLibraries& edge : system.software().opened())
-      if ((edge.need == OpenedLibraries::Need::backend) == backends &&
-          opens(startup.object(index), edge))
-        for (const std::string& name : edge.names) follow_edge(startup, index, edge, name);
-  };
-  // The list of objects grows as edges are followed. Backends come last: one that cannot load
-  // must not seem to be the reason why other libraries are there.
-  const std::vector<Object>& objects = startup.process.objects();
-  for (size_t plain = 0, with_backends = 0; with_backends < objects.size();) {
-    if (plain < objects.size())
-      follow(plain++, false);
-    else
-      follow(with_backends++, true);
-  }
-}
-
 }  // namespace
 
 bool Startup::loads_at_start(size_t index) const {
   return steps.size() == own_step + 1 || index < steps[own_step + 1].load.first_new;
 }
 
+Startup start_interpreter(const System& system, const std::string& interpreter, uint16_t machine) {
+  Startup startup{{}, Process(system, machine)};
+  const Binary* host = interpreter.empty() ? nullptr : system.probe(interpreter);
+  if (host != nullptr && host->contents.format != Format::executable) host = nullptr;
+  if (host != nullptr && host->contents.machine != machine)
+    startup.wrong_host = std::exchange(host, nullptr);
+  startup.process.start(host);
+  return startup;
+}
+
+const Step& open_entry(Startup& startup, const EntryPoint& entry, bool global) {
+  startup.entry = entry;
+  load_plugin_hosts(startup);
+  startup.own_step = startup.steps.size();
+  startup.steps.push_back(
+      {startup.process.open(Candidate{entry.path, entry.binary, Via::path}, std::nullopt, global)});
+  return startup.steps.back();
+}
+
+void finish_startup(Startup& startup, std::vector<size_t> openers) {
+  follow_edges(startup, std::move(openers));
+  startup.uses_cuda = reaches_cuda(startup);
+  startup.libcuda = find_libcuda(startup);
+}
+
 Startup startup(const System& system, const EntryPoint& entry) {
   const uint16_t machine = entry.binary->contents.machine;
-  Startup startup{entry, Process(system, machine)};
-  Process& process = startup.process;
   const bool is_program = entry.kind == EntryPoint::Kind::program;
+  const std::string python =
+      entry.site.empty() ? "" : interpreter_of(system.inventory().tree(), entry.site);
+  Startup startup = is_program ? Startup{entry, Process(system, machine)}
+                               : start_interpreter(system, python, machine);
+  Process& process = startup.process;
   if (!entry.site.empty() && (!is_program || !entry.named))
     process.assume_folders(system.library_folders(entry.site));
-
-  if (is_program) {
-    startup.steps.push_back({process.start(entry.binary)});
-  } else {
-    const std::string python =
-        entry.site.empty() ? "" : interpreter_of(system.inventory().tree(), entry.site);
-    const Binary* host = python.empty() ? nullptr : system.probe(python);
-    if (host != nullptr && host->contents.format != Format::executable) host = nullptr;
-    if (host != nullptr && host->contents.machine != machine)
-      startup.wrong_host = std::exchange(host, nullptr);
-    process.start(host);
-    // Whoever uses a folder of libraries puts it on the search path.
-    if (entry.kind == EntryPoint::Kind::library && !entry.named)
-      process.assume_folders({std::string(parent_path(entry.path))});
-    load_plugin_hosts(startup);
-    startup.own_step = startup.steps.size();
-    startup.steps.push_back(
-        {process.open(Candidate{entry.path, entry.binary, Via::path}, std::nullopt)});
+  // Whoever uses a folder of libraries puts it on the search path, and for a backend in a folder
+  // such as cuda_v12/, the one above too.
+  if (const std::string folder(parent_path(entry.path));
+      entry.kind == EntryPoint::Kind::library && !entry.named) {
+    process.assume_folders({folder});
+    if (has_twin_mark("/" + std::string(file_name(folder))))
+      process.assume_folders({std::string(parent_path(folder))});
   }
-  follow_edges(startup);
-  startup.uses_cuda = reaches_cuda(startup);
-  startup.libcuda = find_libcuda(process);
+  if (is_program)
+    startup.steps.push_back({process.start(entry.binary)});
+  else
+    open_entry(startup, entry, false);
+
+  std::vector<size_t> everything(process.objects().size());
+  std::iota(everything.begin(), everything.end(), size_t{0});
+  finish_startup(startup, std::move(everything));
   return startup;
 }
 

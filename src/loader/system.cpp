@@ -23,13 +23,28 @@ LdCache load_cache(const Tree& tree) {
   }
 }
 
+// A virtualenv's base Python may lie among the system's files, and its packages still count.
+bool is_of_system(const Binary& binary) {
+  constexpr std::string_view folders[] = {"/usr", "/lib",      "/lib64",
+                                          "/bin", "/opt/cuda", "/opt/nvidia"};
+  return binary.outside && !contains(binary.real_path, "-packages/") &&
+         any_of(folders,
+                [&](std::string_view folder) { return is_within(binary.real_path, folder); });
+}
+
 }  // namespace
 
-System::System(const Inventory& inventory, Variables overrides, const Software& software)
-    : inventory_(inventory), software_(software), variables_(std::move(overrides)) {
+System::System(const Inventory& inventory, Variables overrides, const Software& software,
+               bool isolated)
+    : inventory_(inventory),
+      software_(software),
+      isolated_(isolated && input().kind == Input::Kind::host),
+      variables_(std::move(overrides)) {
   variables_.insert(input().variables.begin(), input().variables.end());
+  if (isolated_) return;
   if (input().kind == Input::Kind::host)
-    for (const char* name : {"LD_LIBRARY_PATH", "LD_PRELOAD"})
+    for (const char* name :
+         {"LD_LIBRARY_PATH", "LD_PRELOAD", "PATH", "CC", "CUDA_HOME", "CUDA_PATH", "XLA_FLAGS"})
       if (const char* value = std::getenv(name)) variables_.emplace(name, value);
   if (input().is_whole_system()) cache_ = load_cache(inventory.tree());
   if (input().kind != Input::Kind::image) return;
@@ -82,12 +97,20 @@ std::string System::variable(std::string_view name) const {
 }
 
 bool System::has_libraries_for(uint16_t machine) const {
-  return input().kind == Input::Kind::host ? machine == own_machine() : input().is_whole_system();
+  return input().kind == Input::Kind::host ? machine == own_machine() && !isolated_
+                                           : input().is_whole_system();
+}
+
+bool System::supplies(std::string_view library, uint16_t machine) const {
+  return software_.is("driver_library", library) ||
+         (!has_libraries_for(machine) && software_.is("system_library", library));
 }
 
 const Binary* System::probe(const std::string& path) const {
   const auto [entry, is_new] = probed_.emplace(path, nullptr);
   if (is_new) entry->second = inventory_.find(path);
+  if (is_new && isolated_ && entry->second != nullptr && is_of_system(*entry->second))
+    entry->second = nullptr;
   return entry->second;
 }
 
@@ -126,7 +149,7 @@ std::vector<std::string> System::cached_paths(std::string_view soname) const {
 
 std::vector<std::string> System::preloads() const {
   std::string list = variable("LD_PRELOAD");
-  if (input().is_whole_system()) {
+  if (input().is_whole_system() && !isolated_) {
     const std::string text = inventory_.tree().text_of("/etc/ld.so.preload").value_or("");
     for (const std::string_view line : split(text, "\n"))
       list.append(" ").append(line.substr(0, line.find('#')));

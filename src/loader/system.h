@@ -16,8 +16,9 @@ namespace cuvet {
 class System {
  public:
   // `overrides` come on top of this process's variables for paths on this machine, and of an
-  // image's ENV.
-  System(const Inventory& inventory, Variables overrides, const Software& software);
+  // image's ENV. An `isolated` input on this machine gets neither the variables nor the libraries.
+  System(const Inventory& inventory, Variables overrides, const Software& software,
+         bool isolated = false);
 
   const Inventory& inventory() const { return inventory_; }
   const Input& input() const { return inventory_.input(); }
@@ -27,6 +28,11 @@ class System {
 
   // Whether its own libraries are there to be found, for programs of this processor.
   bool has_libraries_for(uint16_t machine) const;
+
+  bool is_isolated() const { return isolated_; }
+
+  // Whether the target has a library that need not be here: the driver's, or that of a system.
+  bool supplies(std::string_view library, uint16_t machine) const;
 
   // The file that a path leads to, or null.
   const Binary* probe(const std::string& path) const;
@@ -59,6 +65,7 @@ class System {
 
   const Inventory& inventory_;
   const Software& software_;
+  bool isolated_;
   Variables variables_;
   LdCache cache_;
   std::vector<std::string> configured_;

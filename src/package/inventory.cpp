@@ -30,6 +30,15 @@ bool is_worth_listing(const Binary& binary) {
   return binary.named || binary.problem || (format != Format::other && format != Format::foreign);
 }
 
+// Nine in ten files of an environment are source, which nothing there would load as machine code.
+bool is_installed_source(std::string_view path) {
+  constexpr std::string_view endings[] = {".py",  ".pyc", ".pyi",  ".h",   ".hpp", ".cuh", ".cu",
+                                          ".inl", ".cpp", ".json", ".txt", ".md",  ".mo"};
+  const std::string_view name = file_name(path);
+  return has(endings, name.substr(std::min(name.rfind('.'), name.size()))) &&
+         contains(path, "-packages/");
+}
+
 // All the names of one file.
 struct Sighting {
   Node node;
@@ -43,9 +52,9 @@ struct Sighting {
   }
 };
 
-std::vector<Sighting> group_by_file(const Tree& tree, const std::vector<FoundFile>& files) {
+std::vector<Sighting> group_by_file(const Tree& tree, const std::vector<const FoundFile*>& files) {
   std::vector<std::optional<Node>> nodes(files.size());
-  parallel_for(files.size(), [&](size_t i) { nodes[i] = tree.node(files[i].real_path); });
+  parallel_for(files.size(), [&](size_t i) { nodes[i] = tree.node(files[i]->real_path); });
   std::vector<Sighting> sightings;
   std::map<FileId, size_t> index;
   for (size_t i = 0; i < files.size(); ++i) {
@@ -53,7 +62,7 @@ std::vector<Sighting> group_by_file(const Tree& tree, const std::vector<FoundFil
     const Node node = nodes[i].value_or(Node{NodeKind::file, {~uint64_t{0}, i}});
     const auto [entry, is_new] = index.emplace(node.id, sightings.size());
     if (is_new) sightings.push_back({node});
-    sightings[entry->second].names.push_back(&files[i]);
+    sightings[entry->second].names.push_back(files[i]);
   }
   return sightings;
 }
@@ -72,7 +81,10 @@ Inventory::Inventory(Input input, const ScanOptions& options)
     : input_(std::move(input)), deep_(options.deep), walked_(walk(input_)) {
   std::set<std::string> named;
   for (const Root& root : input_.roots) named.insert(root.path);
-  const std::vector<Sighting> sightings = group_by_file(tree(), walked_.files);
+  std::vector<const FoundFile*> files;
+  for (const FoundFile& file : walked_.files)
+    if (!is_installed_source(file.path) || named.contains(file.path)) files.push_back(&file);
+  const std::vector<Sighting> sightings = group_by_file(tree(), files);
 
   const auto sizes = map_to(sightings, [](const Sighting& one) { return one.node.size; });
   std::vector<std::unique_ptr<Binary>> results(sightings.size());

@@ -3,7 +3,6 @@
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "package/packages.h"
 
 namespace cuvet {
 
@@ -44,22 +43,6 @@ std::string interpreter_of(const Tree& tree, const std::string& site) {
 bool has_module_name(std::string_view path) {
   const std::string_view name = file_name(path);
   return name.ends_with(".so") && (contains(name, ".cpython-") || contains(name, ".abi3."));
-}
-
-std::vector<InstalledPackage> packages_of(const Tree& tree, const std::string& site) {
-  std::vector<InstalledPackage> packages;
-  const auto add = [&](std::string_view name_and_version) {
-    const size_t dash = name_and_version.rfind('-');
-    if (dash == std::string_view::npos) return;
-    packages.push_back({normal_package_name(name_and_version.substr(0, dash)),
-                        std::string(name_and_version.substr(dash + 1))});
-  };
-  for (const std::string& name : tree.names_in(site))
-    if (name.ends_with(".dist-info")) add(std::string_view(name).substr(0, name.rfind('.')));
-  if (const std::string prefix = prefix_of_site(site); !prefix.empty())
-    for (const std::string& name : tree.names_in(join_path(prefix, "conda-meta")))
-      if (name.ends_with(".json")) add(std::string_view(name).substr(0, name.rfind('-')));
-  return packages;
 }
 
 }  // namespace cuvet

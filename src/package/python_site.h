@@ -25,12 +25,4 @@ std::string interpreter_of(const Tree& tree, const std::string& site);
 // Whether the name has the tag of an extension module. Not every module's has.
 bool has_module_name(std::string_view path);
 
-struct InstalledPackage {
-  std::string name;
-  std::string version;
-};
-
-// By the names of a site's dist-info folders, and of its conda prefix's records.
-std::vector<InstalledPackage> packages_of(const Tree& tree, const std::string& site);
-
 }  // namespace cuvet

@@ -1,5 +1,6 @@
 #include "platform/software.h"
 
+#include "base/library_name.h"
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -30,7 +31,12 @@ OpenedLibraries read_opened(const TomlRow& row) {
           .beside = row.flag("beside"),
           .global = row.flag("global"),
           .same_install = row.flag("same_install"),
-          .evidence = row.text("evidence")};
+          .partial = row.flag("partial"),
+          .exclusive = row.flag("exclusive"),
+          .always = row.flag("always"),
+          .evidence = row.text("evidence"),
+          .through = row.text("through"),
+          .built_with = row.list<Version>("built_with")};
 }
 
 PluginHost read_plugin_host(const TomlRow& row) {
@@ -58,7 +64,8 @@ FrameworkRelease read_release(const TomlRow& row) {
 }  // namespace
 
 std::vector<std::string> Software::table_names() {
-  return {"component", "opened", "plugin_host", "release", "driver_calls", "patterns"};
+  return {"component", "opened", "plugin_host", "release", "driver_calls",
+          "patterns",  "supply", "package",     "dropped"};
 }
 
 void Software::add(const TomlRow& document) {
@@ -71,6 +78,7 @@ void Software::add(const TomlRow& document) {
   append(opened_, map_to(document.list<TomlRow>("opened"), read_opened));
   append(plugin_hosts_, map_to(document.list<TomlRow>("plugin_host"), read_plugin_host));
   append(releases_, map_to(document.list<TomlRow>("release"), read_release));
+  packages_.add(document);
   for (const TomlRow& row : document.list<TomlRow>("driver_calls")) {
     const auto names = row.need<std::string>("names");
     const auto cuda = row.need<Version>("cuda");
@@ -82,7 +90,7 @@ void Software::add(const TomlRow& document) {
 }
 
 const Component* Software::component_of(std::string_view library) const {
-  const std::string stem = replace_all(library_stem(library), "_static", "");
+  const std::string stem = replace_all(library_stem(unbundled_soname(library)), "_static", "");
   return first_where(components_,
                      [&](const Component& c) { return matches_any(c.libraries, stem); });
 }
@@ -105,6 +113,11 @@ std::optional<Version> Software::first_cuda_with(std::string_view driver_call) c
 bool Software::is(std::string_view list, std::string_view text) const {
   const auto* patterns = lookup(patterns_, list);
   return patterns != nullptr && matches_any(*patterns, text);
+}
+
+std::vector<std::string> Software::patterns(std::string_view list) const {
+  const auto* patterns = lookup(patterns_, list);
+  return patterns != nullptr ? *patterns : std::vector<std::string>();
 }
 
 bool matches_any(const std::vector<std::string>& patterns, std::string_view text) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/arch.h"
+#include "platform/package_table.h"
 #include "text/toml_row.h"
 
 namespace cuvet {
@@ -35,7 +36,12 @@ struct OpenedLibraries {
   bool beside = false;
   bool global = false;
   bool same_install = false;
+  bool partial = false;
+  bool exclusive = false;
+  bool always = false;
   std::string evidence;
+  std::string through;
+  std::vector<Version> built_with;
 };
 
 // What is in the process before a plugin is loaded.
@@ -65,6 +71,7 @@ class Software {
   const std::vector<OpenedLibraries>& opened() const { return opened_; }
   const std::vector<PluginHost>& plugin_hosts() const { return plugin_hosts_; }
   const std::vector<FrameworkRelease>& releases() const { return releases_; }
+  const PackageTable& packages() const { return packages_; }
 
   const Component* component_of(std::string_view library) const;
   const Component* component_of_symbol(std::string_view symbol) const;
@@ -74,12 +81,14 @@ class Software {
 
   // Whether `text` matches a pattern of one of the lists under [patterns] in data/loading.toml.
   bool is(std::string_view list, std::string_view text) const;
+  std::vector<std::string> patterns(std::string_view list) const;
 
  private:
   std::vector<Component> components_;
   std::vector<OpenedLibraries> opened_;
   std::vector<PluginHost> plugin_hosts_;
   std::vector<FrameworkRelease> releases_;
+  PackageTable packages_;
   std::map<std::string, Version, std::less<>> driver_calls_;
   std::map<std::string, std::vector<std::string>, std::less<>> patterns_;
 };

@@ -114,7 +114,7 @@ std::string print_markdown(const Report& report) {
   const size_t room_for_blocks = report.findings.empty() ? longest_comment : longest_comment / 2;
   for (const Block& block : report.blocks)
     add(std::visit([](const auto& b) { return markdown_of(b); }, block), room_for_blocks);
-  for (const Finding& finding : report.findings) add(markdown_of(finding), longest_comment);
+  for (const Finding& finding : shown_findings(report)) add(markdown_of(finding), longest_comment);
   if (left_out > 0)
     out += fmt::format("{} did not fit in a comment; `--format text` has everything.\n\n",
                        counted(left_out, "more section"));

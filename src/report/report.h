@@ -56,6 +56,11 @@ struct Report {
   // Blocks that a page has room for and a terminal has not. It runs only if HTML is asked for.
   std::function<void(std::vector<Block>&)> add_to_page;
 
+  // What was examined, and when. A page that has it leads with it, and with the findings.
+  std::string heading;
+
+  bool notes_on_request = false;  // Text and Markdown then only count them.
+
   // Set by a command that ran the user's program. Standard output was that program's, so the report
   // goes to standard error, and cuvet ends as the program did.
   std::optional<Ending> child;

@@ -4,8 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "base/lists.h"
 #include "base/prose.h"
-#include "report/finding.h"
+#include "report/report.h"
 
 namespace cuvet {
 
@@ -21,6 +22,12 @@ inline std::vector<SeverityCount> count_severities(const std::vector<Finding>& f
     if (const auto count = std::ranges::count(findings, severity, &Finding::severity))
       counts.push_back({severity, counted(count, to_string(severity))});
   return counts;
+}
+
+inline std::vector<Finding> shown_findings(const Report& report) {
+  return filtered(report.findings, [&](const Finding& finding) {
+    return !report.notes_on_request || finding.severity != Severity::note;
+  });
 }
 
 }  // namespace cuvet

@@ -18,8 +18,9 @@ class TextPrinter {
 
   std::string print(const Report& report) {
     for (const Block& block : report.blocks) std::visit([&](const auto& b) { add(b); }, block);
-    for (const Finding& finding : report.findings) add(finding);
-    add_tally(report.findings);
+    const std::vector<Finding> shown = shown_findings(report);
+    for (const Finding& finding : shown) add(finding);
+    add_tally(shown, report.findings.size() - shown.size());
     return std::move(out_);
   }
 
@@ -104,11 +105,15 @@ class TextPrinter {
     for (const std::string& line : finding.commands) add_line(4, line);
   }
 
-  void add_tally(const std::vector<Finding>& findings) {
+  void add_tally(const std::vector<Finding>& findings, size_t hidden) {
     const auto counts = map_to(count_severities(findings), &SeverityCount::text);
-    if (counts.empty()) return;
+    std::vector<std::string> sentences;
+    if (!counts.empty()) sentences.push_back(listed(counts) + ".");
+    if (hidden > 0) sentences.push_back(fmt::format("--all shows {}.", counted(hidden, "note")));
+    if (!counts.empty()) sentences.emplace_back("`cuvet explain RULE` says more about a rule.");
+    if (sentences.empty()) return;
     start_block();
-    add_line(0, listed(counts) + ". `cuvet explain RULE` says more about a rule.", Tone::faint);
+    add_line(0, joined(sentences, " "), Tone::faint);
   }
 
   TextStyle style_;

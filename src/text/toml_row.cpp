@@ -79,6 +79,7 @@ template std::optional<Version> TomlRow::get(std::string_view) const;
 template std::optional<Arch> TomlRow::get(std::string_view) const;
 template std::optional<TomlRow> TomlRow::get(std::string_view) const;
 template std::vector<int> TomlRow::list(std::string_view) const;
+template std::vector<Version> TomlRow::list(std::string_view) const;
 template std::vector<std::string> TomlRow::list(std::string_view) const;
 template std::vector<TomlRow> TomlRow::list(std::string_view) const;
 

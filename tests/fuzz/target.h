@@ -25,6 +25,7 @@ std::vector<FuzzTarget> binary_targets();
 std::vector<FuzzTarget> tree_targets();
 std::vector<FuzzTarget> text_targets();
 FuzzTarget journal_target();
+FuzzTarget python_target();
 std::vector<FuzzTarget> all_targets();
 
 // For a step that may refuse its input. An exception other than an Error is still a find.

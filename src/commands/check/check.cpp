@@ -3,7 +3,10 @@
 #include "base/lists.h"
 #include "base/parallel.h"
 #include "base/prose.h"
+#include "base/text.h"
 #include "commands/check/verify.h"
+#include "package/packages.h"
+#include "package/python_site.h"
 #include "rules/coverage/coverage_findings.h"
 #include "rules/coverage/target_findings.h"
 #include "rules/input/input_findings.h"
@@ -17,7 +20,8 @@ namespace {
 void add_subjects(CheckResult& result, size_t index, const Catalog& catalog) {
   const Assessment& assessment = result.assessments[index];
   const std::set<const Binary*> reached(assessment.reached().begin(), assessment.reached().end());
-  const bool environment = assessment.install().is_environment();
+  const bool environment =
+      assessment.install().is_environment() || !result.options.packages.empty();
   const bool is_package = !assessment.install().input().is_whole_system();
   const auto add = [&](const Binary* binary) {
     const Format format = binary->contents.format;
@@ -25,10 +29,16 @@ void add_subjects(CheckResult& result, size_t index, const Catalog& catalog) {
     Subject& subject = result.subjects.emplace_back(*binary, catalog);
     subject.input = index;
     // A file too damaged to read may have been an entry point.
-    const bool lost_entry = binary->problem && (is_package || has_module_name(binary->path));
+    const bool lost_entry = binary->problem && result.options.packages.empty() &&
+                            (is_package || has_module_name(binary->path));
     subject.reached = reached.contains(binary) || binary->named || lost_entry ||
                       (!environment && (!loadable || !binary->contents.linkage.is_dynamic));
     subject.counts = subject.counts && subject.reached;
+    const GpuPackage* holder = assessment.install().package_holding(*binary);
+    if (holder != nullptr && holder->installed->is_prebuilt() && !is_package && !binary->named &&
+        !result.options.strict)
+      subject.installed = holder;
+    subject.skimmed = subject.installed != nullptr && !result.options.all_notes;
   };
   const std::vector<const Binary*>& scanned = result.inventories[index]->binaries();
   for (const Binary* binary : scanned) add(binary);
@@ -38,15 +48,32 @@ void add_subjects(CheckResult& result, size_t index, const Catalog& catalog) {
       add(binary);
 }
 
-void apply(const Faults& faults, const CheckResult& result, TargetResult& judged) {
+void apply(const Faults& faults, const Standing& standing, const CheckResult& result,
+           TargetResult& judged) {
   for (const Fault& fault : faults.all()) {
-    const Verdict verdict = fault.verdict();
+    const Verdict verdict = weighed(fault.verdict(), standing.of(fault));
     if (verdict == Verdict::no_gpu_code) continue;
     const auto worsen = [&](Verdict& so_far) { so_far = std::max(so_far, verdict); };
     worsen(judged.verdict);
     if (fault.component != nullptr) worsen(judged.components[fault.component]);
     for (size_t i = 0; i < result.subjects.size(); ++i)
       if (fault.files.contains(&result.subjects[i].binary)) worsen(judged.files[i]);
+  }
+}
+
+void weigh_cases(const CheckResult& result, const Target& target, TargetResult& judged) {
+  const CheckOptions& options = result.options;
+  for (size_t input = 0; input < result.assessments.size(); ++input) {
+    std::map<const Binary*, const Case*> cases;
+    for (const Case& one : judged.cases)
+      if (one.subject->input == input) cases[&one.subject->binary] = &one;
+    // A survey says what the code supports, even where this machine lacks its libraries.
+    const Standing& standing = judged.standings.emplace_back(
+        weigh({result.assessments[input], judged.fits[input].faults, target, cases,
+               options.accepted, options.strict, !options.survey}));
+    for (Case& one : judged.cases)
+      if (const Strength* strength = lookup(standing.files, &one.subject->binary))
+        one.strength = *strength;
   }
 }
 
@@ -68,43 +95,88 @@ TargetResult judge_target(const CheckResult& result, const Target& target, const
     judged.cases[i] = {&subject, &target,
                        judge(subject.modules, met[subject.input], catalog, scrutiny)};
   });
+  weigh_cases(result, target, judged);
   judged.verdict = supported ? overall_verdict(judged.cases) : Verdict::unsupported;
   judged.files = map_to(judged.cases, [](const Case& one) { return one.coverage.verdict; });
   if (!supported) return judged;
 
   for (size_t i = 0; i < result.assessments.size(); ++i) {
     if (!result.installs[i].input().damaged.empty()) judged.verdict = Verdict::fails;
-    // A survey says what the code supports, even where this machine lacks its libraries.
-    if (!options.survey) apply(result.assessments[i].faults(), result, judged);
-    apply(judged.fits[i].faults, result, judged);
+    const Standing& standing = judged.standings[i];
+    if (!options.survey) apply(result.assessments[i].faults(), standing, result, judged);
+    apply(judged.fits[i].faults, standing, result, judged);
+    // A package that compiles its kernels has none to show.
+    for (const Compilation& compilation : result.assessments[i].compilations())
+      if (compilation.needed) judged.verdict = std::max(judged.verdict, Verdict::runs);
   }
   for (size_t i = 0; i < result.subjects.size(); ++i) {
     const Subject& subject = result.subjects[i];
     if (subject.component == nullptr || !subject.reached) continue;
     Verdict& verdict = judged.components[subject.component];
-    verdict = std::max(verdict, judged.files[i]);
+    verdict = std::max(verdict, weighed(judged.files[i], judged.cases[i].strength));
   }
   return judged;
 }
 
-// The same fault on several targets is one finding.
+// The same fault on several targets is one finding, as grave as it is on the worst of them.
 std::vector<Finding> install_findings(const CheckResult& result) {
   Findings findings;
-  const auto add = [&](const Faults& faults, const std::vector<Target>& targets) {
+  const auto add = [&](const Faults& faults, size_t input, size_t target_index) {
+    const bool has_target = target_index < result.targets.size();
     for (const Fault& fault : faults.all()) {
-      Finding& same = findings.merge(fault.finding, joined(fault.finding.paths, "\n"));
+      const Strength strength =
+          has_target ? result.targets[target_index].standings[input].of(fault) : Strength::certain;
+      if (strength == Strength::absent) continue;
+      Finding finding = fault.finding;
+      if (strength == Strength::optional)
+        finding.severity = std::min(finding.severity, Severity::warning);
+      if (has_target && !result.options.survey &&
+          result.targets[target_index].verdict != Verdict::unsupported)
+        finding.targets = {result.options.targets[target_index].label()};
+      Finding& same = findings.merge(finding, joined(fault.finding.paths, "\n"));
       for (const std::string& line : fault.finding.evidence) add_once(same.evidence, line);
-      for (const Target& target : targets)
-        if (!result.options.survey && target.driver.supports(target.gpu))
-          add_once(same.targets, target.label());
     }
   };
   for (size_t i = 0; i < result.assessments.size(); ++i) {
     for (size_t t = 0; t < result.targets.size() && !result.options.survey; ++t)
-      add(result.targets[t].fits[i].faults, {result.options.targets[t]});
-    add(result.assessments[i].faults(), result.options.targets);
+      add(result.targets[t].fits[i].faults, i, t);
+    for (size_t t = 0; t < std::max<size_t>(result.targets.size(), 1); ++t)
+      add(result.assessments[i].faults(), i, t);
   }
+  for (size_t t = 0; t < result.targets.size() && !result.options.survey; ++t)
+    for (const Standing& standing : result.targets[t].standings)
+      note_excuses(standing, result.options.targets[t], findings);
   return findings.list();
+}
+
+void list_packages(CheckResult& result) {
+  for (size_t input = 0; input < result.installs.size(); ++input) {
+    for (const GpuPackage& package : result.installs[input].gpu_packages()) {
+      const auto verdict_on = [&](const TargetResult& target) {
+        return target.verdict == Verdict::unsupported
+                   ? PackageVerdict{target.verdict}
+                   : target.standings[input].packages.at(&package);
+      };
+      result.packages.push_back({&package, input, map_to(result.targets, verdict_on)});
+    }
+  }
+}
+
+void require_packages(const CheckResult& result) {
+  std::vector<std::string> names;
+  for (const Install& install : result.installs) {
+    append(names, map_to(install.gpu_packages(),
+                         [](const GpuPackage& p) { return normal_package_name(p.name()); }));
+    for (const Environment& environment : install.environments())
+      for (const InstalledPackage& package : environment.packages())
+        append(names, std::vector{package.name, normal_package_name(package.conda_name)});
+  }
+  for (const std::string& name : result.options.packages) {
+    if (has(names, name)) continue;
+    const auto near = closest_spelling(name, names);
+    throw Error("--package {}: no such package is in the input{}", name,
+                near ? fmt::format("; did you mean '{}'?", names[*near]) : "");
+  }
 }
 
 // Symbols and function counts are read late, and a file that lacks them then is not blamed.
@@ -127,6 +199,9 @@ std::vector<Finding> explain_verdicts(const CheckResult& result, const Catalog& 
     if (subject.counts) counting.push_back(&subject.binary);
 
   std::vector<Finding> findings = input_findings(result.inventories, counting);
+  if (any_of(result.assessments, [](const Assessment& one) { return !one.compilations().empty(); }))
+    std::erase_if(findings,
+                  [](const Finding& finding) { return finding.rule == &rule::no_gpu_code; });
   if (!result.options.survey) append(findings, target_findings(result.options.targets, catalog));
   append(findings, install_findings(result));
   if (!result.options.survey) {
@@ -141,15 +216,27 @@ std::vector<Finding> explain_verdicts(const CheckResult& result, const Catalog& 
 
 }  // namespace
 
+Verdict JudgedPackage::worst() const {
+  Verdict worst = Verdict::no_gpu_code;
+  for (const PackageVerdict& one : verdicts)
+    if (one.verdict != Verdict::unsupported) worst = std::max(worst, one.verdict);
+  return worst;
+}
+
 std::shared_ptr<const CheckResult> check(Inventories inventories, CheckOptions options,
                                          const Catalog& catalog) {
-  const auto result =
-      std::make_shared<CheckResult>(CheckResult{std::move(options), std::move(inventories)});
+  const auto result = std::make_shared<CheckResult>(
+      CheckResult{std::move(options), std::move(inventories), &catalog});
+  std::vector<std::string>& only = result->options.packages;
+  only = map_to(only, normal_package_name);
   for (const auto& inventory : result->inventories) {
-    result->installs.emplace_back(*inventory, result->options.variables, catalog);
+    result->installs.emplace_back(
+        *inventory, InstallOptions{result->options.variables, result->options.isolated, only},
+        catalog);
     result->assessments.emplace_back(result->installs.back(), catalog);
     add_subjects(*result, result->installs.size() - 1, catalog);
   }
+  require_packages(*result);
 
   const std::vector<Target>& targets = result->options.targets;
   result->targets.resize(targets.size());
@@ -160,6 +247,7 @@ std::shared_ptr<const CheckResult> check(Inventories inventories, CheckOptions o
           catalog, targets[i],
           [&](const Target& other) { return judge_target(*result, other, catalog).verdict; });
   });
+  list_packages(*result);
   result->findings = explain_verdicts(*result, catalog);
   add_shrunken_files(*result);
   if (result->options.verify) verify_with_driver(*result, catalog);

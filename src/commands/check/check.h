@@ -10,6 +10,7 @@
 #include "report/report.h"
 #include "rules/coverage/subject.h"
 #include "rules/loader/assessment.h"
+#include "rules/packages/standing.h"
 
 namespace cuvet {
 
@@ -21,6 +22,10 @@ struct CheckOptions {
   bool strict = false;
   bool verify = false;  // The one target is this machine: have its driver confirm the prediction.
   bool list_files = false;
+  bool isolated = false;              // Leave this machine's libraries, tools and variables out.
+  bool all_notes = false;             // Work out the costly notes too, and show them all.
+  std::vector<std::string> packages;  // Judge only these, and what they bring along.
+  std::vector<AcceptedModule> accepted;
   std::vector<std::string> why;  // Libraries whose choice is to be shown.
 };
 
@@ -31,6 +36,16 @@ struct TargetResult {
   std::vector<Case> cases;              // One for each subject: its GPU code alone.
   std::vector<Verdict> files;           // One for each subject: the loader's faults too.
   std::map<const Component*, Verdict> components;
+  std::vector<Standing> standings;  // One for each assessment.
+};
+
+struct JudgedPackage {
+  const GpuPackage* package;
+  size_t input;
+  std::vector<PackageVerdict> verdicts;  // One for each target.
+
+  // Over the targets whose driver supports their GPU.
+  Verdict worst() const;
 };
 
 // How the driver's answers for one file compare with the prediction.
@@ -44,10 +59,12 @@ struct Verification {
 struct CheckResult {
   CheckOptions options;
   Inventories inventories;
+  const Catalog* catalog = nullptr;
   std::deque<Install> installs;        // One for each inventory,
   std::deque<Assessment> assessments;  // and one of these.
   std::deque<Subject> subjects;
   std::vector<TargetResult> targets;  // In the order of options.targets.
+  std::vector<JudgedPackage> packages;
   std::vector<Verification> verifications;
   std::vector<Finding> findings;
 };

@@ -1,7 +1,9 @@
+#include <fmt/chrono.h>
 #include "base/lists.h"
 #include "base/prose.h"
 #include "commands/check/check.h"
 #include "commands/check/install_report.h"
+#include "commands/check/package_report.h"
 #include "text/json.h"
 
 namespace cuvet {
@@ -90,7 +92,29 @@ Table gpu_file_table(const CheckResult& result) {
   const auto is_faint = [](const Cell& cell) { return cell.tone == Tone::faint; };
   std::erase_if(table.rows,
                 [&](const auto& row) { return std::all_of(row.begin() + 1, row.end(), is_faint); });
-  return table;
+  // Targets on which every file fares alike share a column, or few would fit on a page.
+  Table narrow{table.title, {table.columns[0]}, map_to(table.rows, [](const auto& row) {
+                 return std::vector{row[0]};
+               })};
+  std::map<std::vector<std::string>, size_t> places;
+  for (size_t column = 1; column < table.columns.size(); ++column) {
+    const auto [place, is_new] =
+        places.emplace(map_to(table.rows, [&](const auto& row) { return row[column].text; }),
+                       narrow.columns.size());
+    if (!is_new) narrow.columns[place->second].title += ", " + table.columns[column].title;
+    if (is_new) narrow.columns.push_back(table.columns[column]);
+    for (size_t row = 0; is_new && row < table.rows.size(); ++row)
+      narrow.rows[row].push_back(table.rows[row][column]);
+  }
+  return narrow;
+}
+
+std::string heading_of(const CheckResult& result) {
+  std::vector<std::string> names;
+  for (const auto& inventory : result.inventories)
+    append(names, map_to(inventory->input().roots, &Root::shown_as));
+  return fmt::format("{}, checked on {:%Y-%m-%d}", listed(names, 3),
+                     fmt::gmtime(std::time(nullptr)));
 }
 
 Table verification_table(const CheckResult& result) {
@@ -110,7 +134,7 @@ Json target_json(const Target& target, const TargetResult& judged, bool survey) 
     Json file = Json::object();
     file["path"] = one.subject->binary.path;
     file["verdict"] = to_string(judged.files[&one - judged.cases.data()]);
-    file["counts"] = one.subject->counts;
+    file["counts"] = one.subject->counts && one.strength != Strength::absent;
     if (one.subject->binary.outside) file["outside"] = true;
     if (const uint64_t bytes = one.coverage.jit_bytes(); bytes > 0) file["jit_bytes"] = bytes;
     return file;
@@ -148,6 +172,8 @@ Report check_report(const std::shared_ptr<const CheckResult>& result) {
   Report report{.command = "check", .findings = result->findings, .add_json = [result](Json& json) {
                   add_check_json(*result, json);
                 }};
+  report.heading = heading_of(*result);
+  report.notes_on_request = has_package_rows(*result) && !options.all_notes;
   const bool nothing_to_survey =
       options.survey && all_of(result->targets, [](const TargetResult& t) {
         return t.verdict == Verdict::no_gpu_code;

@@ -5,6 +5,7 @@
 #include "base/prose.h"
 #include "base/soname.h"
 #include "base/text.h"
+#include "commands/check/package_report.h"
 #include "text/json.h"
 
 namespace cuvet {
@@ -15,19 +16,6 @@ struct StackRow {
   std::string version;
   bool outside = false;
 };
-
-// Packages know a framework's version. A library's own file name is the better witness, if it has
-// the whole version: another copy than the packaged one may be the one loaded.
-std::string version_of(const Component& component, const Binary* library, const Install& install) {
-  std::string from_name(library != nullptr ? soname_suffix(library->real_path) : "");
-  if (library != nullptr &&
-      (library->outside || (!component.framework && contains(from_name, "."))))
-    return from_name;
-  const InstalledPackage* package = first_where(install.packages(), [&](const InstalledPackage& p) {
-    return matches_any(component.packages, p.name);
-  });
-  return package != nullptr ? package->version : from_name;
-}
 
 std::vector<StackRow> stack_of(const CheckResult& result) {
   std::vector<StackRow> rows;
@@ -179,8 +167,14 @@ Block why_block(const CheckResult& result, const std::string& library) {
 
 Json entry_point_json(const Startup& startup) {
   constexpr std::string_view kinds[] = {"program", "module", "library"};
+  constexpr std::string_view timings[] = {"certain", "guarded", "later"};
+  const GpuPackage* package = startup.entry.package;
   Json libraries = Json::array();
   for (size_t i = 0; i < startup.process.objects().size(); ++i) {
+    // The process of a package also holds all that was imported before.
+    if (package != nullptr && package->modules != nullptr &&
+        !any_of(startup.steps, [&](const Step& step) { return has(step.load.closure, i); }))
+      continue;
     const Object& object = startup.object(i);
     libraries.push_back({{"name", object.name()},
                          {"path", object.binary().path},
@@ -190,10 +184,30 @@ Json entry_point_json(const Startup& startup) {
   }
   return {{"path", startup.entry.binary->path},
           {"kind", kinds[static_cast<int>(startup.entry.kind)]},
+          {"package", package != nullptr ? Json(package->name()) : Json()},
+          {"loaded", timings[static_cast<int>(startup.entry.timing)]},
           {"libraries", libraries}};
 }
 
 }  // namespace
+
+// Packages know a framework's version. A library's own file name is the better witness, if it has
+// the whole version: another copy than the packaged one may be the one loaded.
+std::string version_of(const Component& component, const Binary* library, const Install& install) {
+  std::string from_name(library != nullptr ? soname_suffix(library->real_path) : "");
+  const GpuPackage* holder = library != nullptr ? install.package_holding(*library) : nullptr;
+  if (holder != nullptr && matches_any(component.packages, holder->name()) &&
+      !holder->installed->version.empty())
+    return holder->installed->version;
+  if (library != nullptr &&
+      (library->outside || (!component.framework && contains(from_name, "."))))
+    return from_name;
+  for (const Environment& environment : install.environments())
+    for (const InstalledPackage& package : environment.packages())
+      if (matches_any(component.packages, package.name) && !package.version.empty())
+        return package.version;
+  return from_name;
+}
 
 Cell verdict_cell(Verdict verdict) {
   constexpr Tone tones[] = {Tone::faint,   Tone::good, Tone::good, Tone::caution,
@@ -202,7 +216,9 @@ Cell verdict_cell(Verdict verdict) {
 }
 
 void add_install_blocks(const CheckResult& result, Report& report) {
-  if (Table stack = stack_table(result, stack_of(result)); stack.rows.size() > 1)
+  if (has_package_rows(result) && !result.options.survey)
+    add_package_blocks(result, report);
+  else if (Table stack = stack_table(result, stack_of(result)); stack.rows.size() > 1)
     report.blocks.emplace_back(std::move(stack));
   std::vector<std::string> outside;
   for (const Subject& subject : result.subjects)
@@ -226,6 +242,7 @@ void add_install_json(const CheckResult& result, Json& json) {
                 {"outside", row.outside},
                 {"verdicts", map_to(result.targets, verdict)}};
   });
+  add_package_json(result, json);
   Json& entry_points = json["entry_points"] = Json::array();
   for (const Install& install : result.installs)
     for (const Startup& startup : install.startups())

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "base/library_name.h"
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/prose.h"
@@ -11,7 +12,6 @@
 #include "commands/diff/leaks.h"
 #include "commands/diff/names.h"
 #include "commands/diff/rules.h"
-#include "package/library_name.h"
 
 namespace cuvet {
 namespace {

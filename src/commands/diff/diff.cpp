@@ -1,5 +1,6 @@
 #include "commands/diff/diff.h"
 
+#include "base/library_name.h"
 #include "base/lists.h"
 #include "base/parallel.h"
 #include "base/path.h"
@@ -9,7 +10,6 @@
 #include "commands/diff/pairing.h"
 #include "commands/diff/rules.h"
 #include "commands/diff/usage.h"
-#include "package/library_name.h"
 
 namespace cuvet {
 namespace {

@@ -1,9 +1,9 @@
 #include "commands/diff/pairing.h"
 
+#include "base/library_name.h"
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "package/library_name.h"
 
 namespace cuvet {
 namespace {

@@ -1,5 +1,6 @@
 #include "commands/diff/usage.h"
 
+#include "base/library_name.h"
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -7,7 +8,6 @@
 #include "binary/elf/symbols.h"
 #include "commands/diff/host_interface.h"
 #include "loader/process.h"
-#include "package/library_name.h"
 #include "rules/input/input_findings.h"
 
 namespace cuvet {

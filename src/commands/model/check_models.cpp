@@ -27,8 +27,10 @@ std::set<Version> onnx_runtimes_in(const std::deque<Install>& installs) {
   };
   for (const Install& install : installs) {
     const Component* runtime = install.system().software().component_of("libonnxruntime.so");
-    for (const InstalledPackage& package : install.packages())
-      if (runtime != nullptr && matches_any(runtime->packages, package.name)) add(package.version);
+    for (const Environment& environment : install.environments())
+      for (const InstalledPackage& package : environment.packages())
+        if (runtime != nullptr && matches_any(runtime->packages, package.name))
+          add(package.version);
     for (const Binary* binary : install.system().inventory().binaries())
       if (library_stem(binary->real_path) == "libonnxruntime")
         add(soname_suffix(binary->real_path));

@@ -16,6 +16,7 @@
 #include "rules/input/rules.h"
 #include "rules/kernel/rules.h"
 #include "rules/loader/rules.h"
+#include "rules/packages/rules.h"
 
 namespace cuvet {
 
@@ -24,6 +25,7 @@ Rulebook all_rules() {
       {"Inputs", rule::input_rules},
       {"GPU code and drivers", rule::coverage_rules},
       {"Libraries and environments", rule::loader_rules},
+      {"Packages", rule::package_rules},
       {"Verifying on a GPU", rule::check_rules},
       {"Slimming", rule::slim_rules},
       {"Pinning", rule::pin_rules},

@@ -110,19 +110,33 @@ std::string html_of(const Finding& finding) {
       html_list(finding.targets, "target"));
 }
 
-std::string html_of(const std::vector<Finding>& findings) {
+std::string html_section(const std::vector<Finding>& findings, std::string_view id,
+                         std::string_view title) {
   if (findings.empty()) return "";
-  std::string out = R"(<section id="findings"><header><h2>Findings</h2></header>)";
+  return fmt::format(R"(<section id="{}"><header><h2>{}</h2></header>{}</section>)", id, title,
+                     joined(map_to(findings, [](const Finding& f) { return html_of(f); }), ""));
+}
+
+std::string html_rules(const std::vector<Finding>& findings) {
+  if (findings.empty()) return "";
   std::vector<const Rule*> rules;
-  for (const Finding& finding : findings) {
-    out += html_of(finding);
-    add_once(rules, finding.rule);
-  }
-  out += R"(</section><section id="rules"><h2>About these rules</h2><dl>)";
+  for (const Finding& finding : findings) add_once(rules, finding.rule);
+  std::string out = R"(<section id="rules"><h2>About these rules</h2><dl>)";
   for (const Rule* rule : rules)
     out += fmt::format(R"(<dt id="{0}">{0}</dt><dd>{1} {2}</dd>)", rule->id,
                        html_text(rule->summary), html_text(rule->explanation));
   return out + "</dl></section>";
+}
+
+// Notes never push the rest down.
+std::string html_body(const Report& report, const std::vector<Block>& blocks) {
+  const auto is_note = [](const Finding& finding) { return finding.severity == Severity::note; };
+  const std::vector<Finding> alarms = filtered(report.findings, std::not_fn(is_note));
+  const std::string rules = html_rules(report.findings);
+  if (report.heading.empty() || alarms.empty())
+    return html_of(blocks) + html_section(report.findings, "findings", "Findings") + rules;
+  return html_section(alarms, "findings", "Findings") + html_of(blocks) +
+         html_section(filtered(report.findings, is_note), "notes", "Notes") + rules;
 }
 
 std::string html_tally(const std::vector<Finding>& findings) {
@@ -139,12 +153,13 @@ std::string print_html(const Report& report) {
   std::vector<Block> blocks = report.blocks;
   if (report.add_to_page) report.add_to_page(blocks);
   const std::string_view script = page_file("page.js");
-  return fmt::format(
-      fmt::runtime(page_file("page.html")), fmt::arg("version", CUVET_VERSION),
-      fmt::arg("command", html_text(report.command)), fmt::arg("style", page_file("page.css")),
-      fmt::arg("script", script), fmt::arg("script_hash", script_hash(script)),
-      fmt::arg("tally", html_tally(report.findings)), fmt::arg("blocks", html_of(blocks)),
-      fmt::arg("findings", html_of(report.findings)));
+  return fmt::format(fmt::runtime(page_file("page.html")), fmt::arg("version", CUVET_VERSION),
+                     fmt::arg("command", html_text(report.command)),
+                     fmt::arg("style", page_file("page.css")), fmt::arg("script", script),
+                     fmt::arg("script_hash", script_hash(script)),
+                     fmt::arg("tally", html_tally(report.findings)),
+                     fmt::arg("heading", html_element("p", report.heading, "faint")),
+                     fmt::arg("body", html_body(report, blocks)));
 }
 
 }  // namespace cuvet

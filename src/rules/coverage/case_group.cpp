@@ -7,6 +7,7 @@
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/prose.h"
+#include "loader/gpu_packages.h"
 
 namespace cuvet {
 namespace {
@@ -47,11 +48,16 @@ std::string CaseGroup::driver_names() const {
 
 std::string CaseGroup::who(std::string_view verb, std::string_view plural_verb) const {
   const std::vector<const Subject*> files = subjects();
-  if (!all_of(files, &Subject::component))
+  const auto is_named = [](const Subject* file) {
+    return file->component != nullptr || file->installed != nullptr;
+  };
+  if (!all_of(files, is_named))
     return files.size() == 1 ? fmt::format("It {}", verb) : fmt::format("They {}", plural_verb);
   std::vector<std::string> names;
-  for (const Subject* file : files) add_once(names, file->component->name);
-  return fmt::format("{} {}", listed(names), names.size() == 1 ? verb : plural_verb);
+  for (const Subject* file : files)
+    add_once(names, file->component != nullptr ? file->component->name : file->installed->name());
+  return fmt::format("{} {}", listed(names, files[0]->installed != nullptr ? 4 : 6),
+                     names.size() == 1 ? verb : plural_verb);
 }
 
 std::string CaseGroup::headline() const {
@@ -64,7 +70,7 @@ std::string CaseGroup::headline() const {
   }
   if (features.size() > most_features) return "";
   const bool one = features.size() == 1;
-  const bool fails = cases[0]->coverage.verdict == Verdict::fails;
+  const bool fails = cases[0]->weight() == Verdict::fails;
   return fmt::format("{} {}: ", listed(features),
                      fails ? (one ? "fails" : "fail") : (one ? "is degraded" : "are degraded"));
 }
@@ -78,7 +84,7 @@ Finding CaseGroup::start(const Rule& rule) const {
 
 std::vector<std::string> CaseGroup::per_file(
     const std::function<std::string(const Case&)>& line) const {
-  constexpr size_t most_lines = 5;
+  const size_t most_lines = cases[0]->subject->installed != nullptr ? 2 : 5;
   const std::vector<const Case*> files = distinct(cases, &Case::subject);
   if (files.size() == 1) return {line(*files[0])};
   auto lines = map_to(files, [&](const Case* one) {
@@ -89,8 +95,8 @@ std::vector<std::string> CaseGroup::per_file(
 }
 
 Severity severity_of(const Case& one) {
-  if (!one.subject->counts || one.coverage.verdict <= Verdict::jit) return Severity::note;
-  return one.coverage.verdict == Verdict::fails ? Severity::error : Severity::warning;
+  if (!one.subject->counts || one.weight() <= Verdict::jit) return Severity::note;
+  return one.weight() == Verdict::fails ? Severity::error : Severity::warning;
 }
 
 std::vector<CaseGroup> group_cases(

@@ -1,9 +1,11 @@
 #include "base/lists.h"
 #include "base/prose.h"
 #include "base/text.h"
+#include "loader/gpu_packages.h"
 #include "rules/coverage/coverage_findings.h"
 #include "rules/coverage/fixes.h"
 #include "rules/coverage/rules.h"
+#include "rules/loader/release_advice.h"
 
 namespace cuvet {
 namespace {
@@ -23,8 +25,9 @@ std::vector<CaseGroup> groups_with(const std::vector<Case>& cases, LoadError err
       if (const Image* image = gap.selection.image)
         needed = std::max({needed, image->ptx_isa, Version{image->toolkit.major}});
     if (!one.subject->reached) return "unreached";
-    return fmt::format("{} {} {}", to_string(one.coverage.verdict), one.subject->prebuilt(),
-                       needed);
+    const bool by_package = one.subject->installed != nullptr && !one.subject->prebuilt();
+    return fmt::format("{} {} {} {}", to_string(one.weight()), one.subject->prebuilt(), needed,
+                       by_package ? one.subject->installed->name() : "");
   });
 }
 
@@ -71,16 +74,13 @@ Version newest_toolkit_for_drivers(const CaseGroup& group, const Catalog& catalo
   const Driver* oldest = &group.cases[0]->target->driver;
   for (const Case* one : group.cases)
     if (one->target->driver.version < oldest->version) oldest = &one->target->driver;
-  Version newest = oldest->cuda;
-  for (const Toolkit& toolkit : catalog.toolkits())
-    if (oldest->starts(catalog, toolkit.cuda)) newest = toolkit.cuda;
-  return newest;
+  return newest_toolkit_on(catalog, *oldest);
 }
 
 std::string first_driver_advice(const CaseGroup& group, const Catalog& catalog, Version cuda) {
   const Toolkit* toolkit = catalog.toolkit(cuda);
   if (toolkit == nullptr) return fmt::format("use a driver for CUDA {}", cuda.major);
-  return driver_advice(group, toolkit->minimum_driver.major);
+  return driver_advice(group, catalog, toolkit->minimum_driver.major);
 }
 
 Finding runtime_too_new(const CaseGroup& group, const Catalog& catalog) {
@@ -100,7 +100,8 @@ Finding runtime_too_new(const CaseGroup& group, const Catalog& catalog) {
   });
   finding.fix = first_driver_advice(group, catalog, runtime);
   const Version older = newest_toolkit_for_drivers(group, catalog);
-  if (!any_of(group.subjects(), &Subject::component))
+  if (!any_of(group.subjects(), &Subject::component) ||
+      any_of(group.subjects(), &Subject::installed))
     advise_build(finding, group, catalog, older);
   else
     finding.fix += fmt::format("{}install the builds for CUDA {}",
@@ -137,7 +138,7 @@ Finding ptx_too_new(const CaseGroup& group, const Catalog& catalog) {
   finding.evidence = gap_evidence(group, LoadError::ptx_too_new);
   const Toolkit* enough =
       first_where(catalog.toolkits(), [&](const Toolkit& t) { return t.ptx_isa >= isa; });
-  finding.fix = enough != nullptr ? driver_advice(group, enough->driver_branch)
+  finding.fix = enough != nullptr ? driver_advice(group, catalog, enough->driver_branch)
                                   : "use the driver that came with its toolkit";
   advise_native_code(finding, group, catalog, newest_toolkit_for_drivers(group, catalog));
   return finding;
@@ -167,7 +168,7 @@ Finding image_too_new(const CaseGroup& group, const Catalog& catalog) {
       by_toolkit ? fmt::format("comes from CUDA {}", toolkit.major) : "is compressed with zstd",
       group.driver_names(), consequence(group, LoadError::invalid_image, catalog));
   finding.fix = by_toolkit ? first_driver_advice(group, catalog, toolkit)
-                           : driver_advice(group, first_driver_with_zstd);
+                           : driver_advice(group, catalog, first_driver_with_zstd);
   if (group.prebuilt()) return finding;
   if (by_toolkit)
     advise_build(finding, group, catalog, older);
@@ -255,14 +256,25 @@ Finding doubt(const CaseGroup& group, const Catalog& catalog) {
 std::vector<Finding> coverage_faults(const std::vector<Case>& all, const Catalog& catalog) {
   // Where the software fails anyway, notes on files that do not count are only noise.
   std::set<const Target*> failing;
-  for (const Case& one : all)
+  std::set<const Target*> too_old;
+  for (const Case& one : all) {
     if (severity_of(one) == Severity::error) failing.insert(one.target);
-  const std::vector<Case> cases = filtered(all, [&](const Case& one) {
+    if (severity_of(one) == Severity::error && one.coverage.runtime_too_new)
+      too_old.insert(one.target);
+  }
+  std::vector<Case> cases = filtered(all, [&](const Case& one) {
     // An environment's loose cubins and objects are a stock for many GPUs.
     const bool stock = !one.subject->reached && !one.subject->binary.contents.linkage.is_dynamic;
-    return one.coverage.verdict > Verdict::jit && !stock &&
-           (one.subject->counts || !failing.contains(one.target));
+    // Where the driver is too old for an install's CUDA, that is all there is to say.
+    const bool follows = one.subject->installed != nullptr && !one.coverage.runtime_too_new &&
+                         too_old.contains(one.target);
+    return one.weight() > Verdict::jit && !stock && !follows &&
+           (one.subject->counts ||
+            (!failing.contains(one.target) && one.subject->installed == nullptr));
   });
+  for (Case& one : cases)
+    if (one.coverage.runtime_too_new && too_old.contains(one.target))
+      one.strength = Strength::certain;
   std::vector<Finding> findings;
   const auto report = [&](const std::vector<CaseGroup>& groups, auto* describe) {
     for (const CaseGroup& group : groups) {

@@ -15,7 +15,8 @@ namespace {
 
 bool loads(const Case& one) {
   const Verdict verdict = one.coverage.verdict;
-  return verdict == Verdict::runs || verdict == Verdict::jit || verdict == Verdict::degraded;
+  return one.strength != Strength::absent &&
+         (verdict == Verdict::runs || verdict == Verdict::jit || verdict == Verdict::degraded);
 }
 
 bool defines_functions(const Outcome& outcome) { return outcome.group->has_functions(); }
@@ -45,7 +46,7 @@ std::string describe_specialised(std::vector<Outcome> outcomes) {
 
 // ", with 31% of the functions". Counting means unpacking, which a vendor's library is not worth.
 std::string share_of_functions(const Case& one) {
-  if (one.subject->prebuilt()) return "";
+  if (one.subject->prebuilt() || one.subject->skimmed) return "";
   std::set<const ModuleGroup*> specialised;
   for (const Outcome& outcome : one.coverage.specialised) specialised.insert(outcome.group);
   size_t unusable = 0;
@@ -62,7 +63,7 @@ std::string share_of_functions(const Case& one) {
 std::optional<Finding> stub_kernels(const std::vector<Case>& cases) {
   std::set<std::pair<const Subject*, Arch>> seen;
   const auto candidates = note_group(cases, [&](const Case& one) {
-    return one.subject->counts && !one.subject->prebuilt() && loads(one) &&
+    return one.subject->counts && !one.subject->prebuilt() && !one.subject->skimmed && loads(one) &&
            seen.emplace(one.subject, one.target->gpu.arch).second;
   });
   if (!candidates) return std::nullopt;
@@ -169,7 +170,8 @@ std::vector<Finding> forward_ptx_notes(const std::vector<Case>& cases) {
   finding.fix = "install a newer release before moving to such a GPU";
 
   const std::vector<const Subject*> files = group->subjects();
-  const auto* built = first_where(files, [](const Subject* s) { return s->component == nullptr; });
+  const auto* built = first_where(
+      files, [](const Subject* s) { return s->component == nullptr && s->installed == nullptr; });
   if (built == nullptr) return {finding};
   BuildPlan plan = existing_build((*built)->modules);
   const std::set<Arch>& targets = plan.cubins.empty() ? plan.ptx : plan.cubins;

@@ -3,6 +3,7 @@
 #include "base/lists.h"
 #include "base/prose.h"
 #include "rules/loader/release_advice.h"
+#include "rules/packages/release_commands.h"
 
 namespace cuvet {
 namespace {
@@ -24,6 +25,29 @@ std::string install_advice(const CaseGroup& group, const Catalog& catalog) {
     return "install a release that was built for each GPU; no one toolkit knows them all";
   return fmt::format("install a release that was built for {}, with CUDA {}",
                      to_string(wanted.cubins), to_string(toolkits));
+}
+
+// Who cannot rebuild a package often cannot change a cluster's driver either.
+std::string compat_advice(const CaseGroup& group, const Catalog& catalog, int branch) {
+  const auto served = filtered(group.gpus(), [](const Gpu& gpu) {
+    return gpu.model != nullptr && gpu.model->segment == "data-centre";
+  });
+  const Toolkit* toolkit =
+      first_where(catalog.toolkits(), [&](const Toolkit& t) { return t.driver_branch >= branch; });
+  if (served.empty() || toolkit == nullptr || !any_of(group.subjects(), &Subject::installed))
+    return "";
+  return fmt::format(
+      ", or cuda-compat-{}-{}{}", toolkit->cuda.major, toolkit->cuda.minor,
+      served.size() == group.gpus().size() ? "" : " on " + listed(map_to(served, &Gpu::name), 3));
+}
+
+// Of several packages, a framework decides the CUDA of the rest.
+const Subject* leading_installed(const CaseGroup& group) {
+  auto subjects = filtered(group.subjects(), &Subject::installed);
+  sort_by(subjects, [](const Subject* s) {
+    return std::pair(s->installed->framework == nullptr, s->prebuilt());
+  });
+  return subjects.empty() ? nullptr : subjects[0];
 }
 
 }  // namespace
@@ -52,7 +76,7 @@ std::optional<Version> toolkit_of(const Binary& binary, const Catalog& catalog) 
   return std::nullopt;
 }
 
-std::string driver_advice(const CaseGroup& group, int branch) {
+std::string driver_advice(const CaseGroup& group, const Catalog& catalog, int branch) {
   const auto stranded = filtered(
       group.gpus(), [&](const Gpu& gpu) { return gpu.last_driver().value_or(branch) < branch; });
   if (stranded.size() == group.gpus().size()) return "";
@@ -63,12 +87,41 @@ std::string driver_advice(const CaseGroup& group, int branch) {
     return fmt::format(
         "use a JetPack, or a cuda-compat package, with the CUDA of driver {} or later", branch);
   std::string advice = fmt::format("use driver {} or later", branch);
-  if (stranded.empty()) return advice;
+  if (stranded.empty()) return advice + compat_advice(group, catalog, branch);
   return fmt::format("{} (which has dropped {})", advice, listed(map_to(stranded, &Gpu::label)));
+}
+
+int driver_needed(const Case& one, const Catalog& catalog) {
+  int branch = 0;
+  const auto need = [&](Version cuda) {
+    if (const Toolkit* toolkit = catalog.toolkit(cuda))
+      branch = std::max(branch, toolkit->minimum_driver.major);
+  };
+  if (one.coverage.runtime_too_new) need(*one.subject->binary.contents.runtime->version);
+  for (const Outcome& gap : one.coverage.gaps) {
+    const Image* image = gap.selection.image;
+    if (image == nullptr) return 0;
+    if (gap.selection.error == LoadError::invalid_image) need(image->toolkit);
+    if (const Toolkit* toolkit = gap.selection.error == LoadError::ptx_too_new
+                                     ? catalog.first_toolkit_with_ptx(image->ptx_isa)
+                                     : nullptr)
+      branch = std::max(branch, toolkit->driver_branch);
+  }
+  const bool would_serve = branch > one.target->driver.branch &&
+                           branch <= one.target->gpu.last_driver().value_or(branch);
+  return would_serve ? branch : 0;
 }
 
 void advise_build(Finding& finding, const CaseGroup& group, const Catalog& catalog,
                   std::optional<Version> newest_toolkit) {
+  if (const Subject* subject = leading_installed(group)) {
+    const std::set<Arch> built = existing_build(subject->modules).cubins;
+    const bool is_newer = all_of(
+        group.gpus(), [&](const Gpu& gpu) { return built.empty() || gpu.arch > *built.begin(); });
+    return add_alternative(finding,
+                           advise_release(finding, *subject->installed,
+                                          {group.gpus(), newest_toolkit, is_newer}, catalog));
+  }
   if (group.prebuilt()) return add_alternative(finding, install_advice(group, catalog));
   if (const Component* framework = group.cases[0]->subject->component)
     if (const auto release = release_for_gpus(catalog, *framework, group.gpus(), newest_toolkit);

@@ -18,7 +18,10 @@ std::string describe_build(const BuildPlan& build);
 std::optional<Version> toolkit_of(const Binary& binary, const Catalog& catalog);
 
 // Says to use `branch` or a later one, or that a GPU of the group has no such driver.
-std::string driver_advice(const CaseGroup& group, int branch);
+std::string driver_advice(const CaseGroup& group, const Catalog& catalog, int branch);
+
+// The first branch that would take the code which this one refuses, or 0.
+int driver_needed(const Case& one, const Catalog& catalog);
 
 // Adds how to get native code for the group's GPUs to the finding's fix, as an alternative if it
 // has one. `newest_toolkit` is the limit where the driver sets one.

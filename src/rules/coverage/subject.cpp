@@ -11,12 +11,18 @@ Subject::Subject(const Binary& file, const Catalog& catalog)
           file.contents.linkage.soname.empty() ? file.path : file.contents.linkage.soname)),
       counts(file.named || file.problem || component == nullptr || !component->optional) {}
 
+Verdict weighed(Verdict verdict, Strength strength) {
+  if (strength == Strength::certain || verdict == Verdict::unsupported) return verdict;
+  if (strength == Strength::absent) return Verdict::no_gpu_code;
+  return verdict == Verdict::jit ? Verdict::runs : std::min(verdict, Verdict::degraded);
+}
+
 Verdict overall_verdict(const std::vector<Case>& cases) {
   Verdict worst = Verdict::no_gpu_code;
   Verdict worst_of_rest = Verdict::no_gpu_code;
   for (const Case& one : cases) {
     Verdict& tally = one.subject->counts ? worst : worst_of_rest;
-    tally = std::max(tally, one.coverage.verdict);
+    tally = std::max(tally, one.weight());
   }
   return worst != Verdict::no_gpu_code ? worst : std::min(worst_of_rest, Verdict::runs);
 }

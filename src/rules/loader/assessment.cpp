@@ -1,25 +1,25 @@
 #include "rules/loader/assessment.h"
 
+#include "base/encoding.h"
 #include "base/lists.h"
 #include "base/path.h"
 #include "rules/loader/mixing_faults.h"
+#include "rules/loader/refused_files.h"
 #include "rules/loader/rules.h"
 #include "rules/loader/symbol_faults.h"
+#include "rules/packages/package_faults.h"
 
 namespace cuvet {
 
 Assessment::Assessment(const Install& install, const Catalog& catalog)
     : install_(install), catalog_(catalog) {
   const std::vector<LiveStep> steps = find_library_faults(install, faults_);
+  for (const Startup& startup : install.startups()) files_[&startup];
   std::set<const Binary*> seen;
   for (const LiveStep& live : steps) {
-    find_symbol_faults(live, faults_);
-    for (const size_t index : live.step->load.closure) {
-      const Object& object = live.startup->object(index);
-      if (!catalog.software().is("driver_library", object.name()) &&
-          seen.insert(&object.binary()).second)
-        reached_.push_back(&object.binary());
-    }
+    find_symbol_faults(install, live, faults_);
+    find_executable_stacks(live, faults_);
+    add_reached(live, seen);
     for (const Import& call : live.step->binding.driver_calls)
       if (const auto cuda = catalog.software().first_cuda_with(call.symbol->name))
         driver_calls_.push_back({*cuda, call.symbol->name,
@@ -29,7 +29,33 @@ Assessment::Assessment(const Install& install, const Catalog& catalog)
           [](const DriverCall& call) { return std::pair(-call.cuda.major, -call.cuda.minor); });
   find_mixing_faults(steps, faults_);
   find_driver_uses();
-  find_compilers();
+  find_misfit_modules(install, faults_);
+  find_overwritten_files(install, seen, faults_);
+  find_broken_pins(install, seen, faults_);
+  compilers_.emplace(install, reached_, catalog, faults_);
+  not_judged_ = find_not_judged(install, *compilers_, faults_);
+}
+
+void Assessment::add_reached(const LiveStep& live, std::set<const Binary*>& seen) {
+  std::vector<ReachedFile>& files = files_[live.startup];
+  const auto find = [&](const Binary& binary) {
+    return first_where(files, [&](const ReachedFile& file) { return file.binary == &binary; });
+  };
+  const OpenedLibraries* edge = live.step->edge;
+  const ReachedFile* opener =
+      edge != nullptr ? find(live.startup->object(live.step->opener).binary()) : nullptr;
+  const bool partial =
+      edge != nullptr && (edge->partial || edge->need == OpenedLibraries::Need::backend ||
+                          (opener != nullptr && opener->partial));
+  for (const size_t index : live.step->load.closure) {
+    const Object& object = live.startup->object(index);
+    if (catalog_.software().is("driver_library", object.name())) continue;
+    if (seen.insert(&object.binary()).second) reached_.push_back(&object.binary());
+    if (ReachedFile* known = find(object.binary()))
+      known->partial &= partial;
+    else
+      files.push_back({&object.binary(), partial});
+  }
 }
 
 void Assessment::find_driver_uses() {
@@ -39,6 +65,17 @@ void Assessment::find_driver_uses() {
   for (const Startup& startup : install_.startups()) {
     if (!startup.libcuda) continue;
     const Candidate& found = *startup.libcuda;
+    if (found.binary->size == 0) {
+      Finding& finding =
+          faults_.add(rule::empty_libcuda, Severity::error).blame(*found.binary, startup);
+      finding.message =
+          "libcuda.so.1 leads to an empty file. Loading it fails with \"file too short\".";
+      finding.fix = "delete the empty files that stand where the driver's libraries were mounted";
+      finding.commands = {fmt::format(
+          "find {} -maxdepth 1 -empty '(' -name 'libcuda*' -o -name 'libnvidia*' ')' -delete",
+          shell_quote(parent_path(found.binary->real_path)))};
+      continue;
+    }
     if (!known.contains(found.binary)) known[found.binary] = identify_libcuda(*found.binary);
     const DriverLibrary& library = known[found.binary];
     if (library.kind == DriverLibrary::Kind::compat && library.version)
@@ -61,33 +98,6 @@ void Assessment::find_driver_uses() {
   if (const Binary* compat = system.probe("/usr/local/cuda/compat/libcuda.so.1"))
     if (const DriverLibrary library = identify_libcuda(*compat); library.version)
       container_compat_ = library;
-}
-
-void Assessment::find_compilers() {
-  const System& system = install_.system();
-  const auto add = [&](const Binary* binary, bool for_triton) {
-    if (const auto release =
-            binary != nullptr ? BinaryFacts(*binary).compiler_release() : std::nullopt)
-      compilers_.push_back({binary, *release, for_triton});
-  };
-  for (const Binary* binary : reached_)
-    if (binary->contents.linkage.soname.starts_with("libnvrtc.so")) add(binary, false);
-
-  const Tree& tree = system.inventory().tree();
-  for (const std::string& site : install_.sites()) {
-    const std::string triton = join_path(site, "triton");
-    const auto named_here = [&](const Root& root) {
-      return is_within(triton, root.path) || is_within(root.path, triton);
-    };
-    if (!tree.is_folder(triton) || !any_of(install_.input().roots, named_here)) continue;
-    std::vector<std::string> paths = tree.matching(triton + "/backends/nvidia/bin/ptxas*");
-    append(paths, tree.matching(triton + "/third_party/cuda/bin/ptxas"));
-    // conda-forge's Triton uses the environment's own.
-    if (paths.empty()) paths = {join_path(prefix_of_site(site), "bin/ptxas")};
-    if (const std::string chosen = system.variable("TRITON_PTXAS_PATH"); !chosen.empty())
-      paths.push_back(system.absolute(chosen));
-    for (const std::string& path : paths) add(system.probe(path), true);
-  }
 }
 
 }  // namespace cuvet

@@ -7,6 +7,7 @@
 
 #include "loader/driver_library.h"
 #include "rules/loader/library_faults.h"
+#include "rules/packages/package_notes.h"
 
 namespace cuvet {
 
@@ -14,6 +15,11 @@ namespace cuvet {
 struct Fit {
   Driver driver;  // The one that its code meets: the target's, or a cuda-compat library.
   Faults faults;
+};
+
+struct ReachedFile {
+  const Binary* binary;
+  bool partial;  // It is opened for only a part of the work.
 };
 
 class Assessment {
@@ -25,6 +31,14 @@ class Assessment {
 
   // The files that its entry points load, in the order first met.
   const std::vector<const Binary*>& reached() const { return reached_; }
+
+  // The same for one startup.
+  const std::vector<ReachedFile>& files_of(const Startup& startup) const {
+    return files_.at(&startup);
+  }
+
+  const std::vector<Compilation>& compilations() const { return compilers_->compilations(); }
+  const std::vector<NotJudged>& not_judged() const { return not_judged_; }
 
   // `processor` is the target's, if that is known.
   Fit fit(const Target& target, std::optional<uint16_t> processor) const;
@@ -43,19 +57,12 @@ class Assessment {
     const Startup* startup;
   };
 
-  struct Compiler {
-    const Binary* binary;
-    Version release;
-    bool for_triton;
-  };
-
+  void add_reached(const LiveStep& live, std::set<const Binary*>& seen);
   void find_driver_uses();
-  void find_compilers();
   void fit_processor(const Target& target, std::optional<uint16_t> processor, Fit& fit) const;
   void fit_requirements(const Target& target, Fit& fit) const;
   void fit_compat(const Target& target, Fit& fit) const;
   void fit_driver_calls(const Target& target, Fit& fit) const;
-  void fit_compilers(const Target& target, Fit& fit) const;
 
   const Install& install_;
   const Catalog& catalog_;
@@ -64,7 +71,9 @@ class Assessment {
   std::vector<DriverUse> compat_;
   std::optional<DriverLibrary> container_compat_;
   std::vector<DriverCall> driver_calls_;  // Newest first.
-  std::vector<Compiler> compilers_;
+  std::map<const Startup*, std::vector<ReachedFile>> files_;
+  std::optional<Compilers> compilers_;
+  std::vector<NotJudged> not_judged_;
 };
 
 }  // namespace cuvet

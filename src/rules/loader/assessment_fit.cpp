@@ -7,6 +7,7 @@
 #include "platform/build_plan.h"
 #include "rules/loader/assessment.h"
 #include "rules/loader/rules.h"
+#include "rules/packages/package_faults.h"
 
 namespace cuvet {
 
@@ -16,7 +17,8 @@ Fit Assessment::fit(const Target& target, std::optional<uint16_t> processor) con
   fit_requirements(target, fit);
   fit_compat(target, fit);
   fit_driver_calls(target, fit);
-  fit_compilers(target, fit);
+  find_cpu_builds(install_, target.with(fit.driver), catalog_, fit.faults);
+  compilers_->fit(target.with(fit.driver), fit.faults);
   return fit;
 }
 
@@ -71,38 +73,6 @@ void Assessment::fit_driver_calls(const Target& target, Fit& fit) const {
                    "a build for an older CUDA";
              })
         .blame(*call.caller, *call.startup);
-  }
-}
-
-void Assessment::fit_compilers(const Target& target, Fit& fit) const {
-  if (target.gpu.architecture == nullptr) return;
-  const ToolkitRange knowing = toolkits_for(catalog_, {.cubins = {target.gpu.arch}});
-  // Triton brings one ptxas for old GPUs and one for new.
-  const bool triton_served = any_of(
-      compilers_, [&](const Compiler& c) { return c.for_triton && knowing.holds(c.release); });
-  for (const Compiler& compiler : compilers_) {
-    if (knowing.holds(compiler.release) || (compiler.for_triton && triton_served)) continue;
-    const Severity severity = compiler.for_triton ? Severity::warning : Severity::note;
-    Fault& fault = fit.faults.add(rule::compiler_lacks_gpu, severity, "", [&](Fault& made) {
-      if (compiler.for_triton) {
-        made.component = catalog_.component_of("libtriton.so");
-        made.finding.message =
-            "torch.compile fails: Triton's ptxas does not know the GPU, so Triton cannot compile.";
-        made.finding.fix =
-            "install a Triton with a ptxas that does, or point TRITON_PTXAS_PATH and "
-            "TRITON_PTXAS_BLACKWELL_PATH at one";
-      } else {
-        made.finding.message =
-            "NVRTC does not know the GPU. Kernels compiled at run time work only if their caller "
-            "asks for another target.";
-        made.finding.fix = "install an NVRTC that does";
-      }
-    });
-    add_once(fault.finding.paths, compiler.binary->path);
-    add_once(fault.finding.evidence,
-             fmt::format("{} {} rejects {}, which takes CUDA {}",
-                         compiler.for_triton ? "ptxas" : "NVRTC", compiler.release, target.gpu.arch,
-                         to_string(knowing)));
   }
 }
 

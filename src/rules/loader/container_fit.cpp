@@ -142,8 +142,10 @@ void Assessment::fit_compat(const Target& target, Fit& fit) const {
     return nullptr;
   };
   for (const DriverUse& use : compat_)
-    if (Fault* fault = load(use.library, describe_rule(use.found), unshadow_advice(use.found)))
+    if (Fault* fault = load(use.library, describe_rule(use.found), unshadow_advice(use.found))) {
       fault->files.insert(use.startup->entry.binary);
+      fault->startups.insert(use.startup);
+    }
   if (compat_.empty() && container_compat_ && toolkit_prefers(*container_compat_, target.driver))
     load(*container_compat_, "NVIDIA's container toolkit",
          "remove /usr/local/cuda/compat from the image");

@@ -14,6 +14,7 @@ Verdict Fault::verdict() const {
 Finding& Fault::blame(const Binary& file, const Startup& startup) {
   add_once(finding.paths, file.path);
   files.insert({&file, startup.entry.binary});
+  startups.insert(&startup);
   return finding;
 }
 

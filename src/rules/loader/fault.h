@@ -9,12 +9,22 @@
 
 namespace cuvet {
 
+struct InstalledPackage;
+
 // A finding about an install, and what it does to verdicts.
 struct Fault {
   Finding finding;
   std::set<const Binary*> files;         // Those that it stops from working.
   const Component* component = nullptr;  // One that it stops, though none of its files is at fault.
   bool uncertain = false;
+
+  // What suffers from it: these startups, or else a package as a whole.
+  std::set<const Startup*> startups;
+  const GpuPackage* package = nullptr;
+
+  std::vector<std::string> lacking;           // The libraries that are not found.
+  bool optional_library = false;              // Packages are often installed without those.
+  const InstalledPackage* culprit = nullptr;  // Whose broken pin is the cause.
 
   Verdict verdict() const;
 

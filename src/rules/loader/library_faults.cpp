@@ -1,12 +1,14 @@
 #include "rules/loader/library_faults.h"
 
+#include "base/library_name.h"
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/prose.h"
 #include "base/text.h"
-#include "package/library_name.h"
+#include "package/python_site.h"
 #include "rules/loader/release_advice.h"
 #include "rules/loader/rules.h"
+#include "rules/packages/library_advice.h"
 
 namespace cuvet {
 namespace {
@@ -26,17 +28,14 @@ class LibraryJudge {
 
   std::vector<LiveStep> run() {
     for (const Startup& startup : install_.startups())
-      if (startup.uses_cuda) lacking_[package_of(startup)].insert(lacked_by(startup));
+      if (startup.uses_cuda && !is_packaged(startup))
+        lacking_[package_of(startup)].insert(lacked_by(startup));
 
     std::vector<LiveStep> live;
     for (const Startup& startup : install_.startups()) {
       std::vector<bool> dormant(startup.process.objects().size());
       for (const Step& step : startup.steps) {
-        const auto opener = step.edge == nullptr ? std::nullopt
-                            : step.load.closure.empty()
-                                ? step.load.unfound[0].asker
-                                : startup.object(step.load.closure[0]).asker;
-        if (!(opener && dormant[*opener]) && judge_step(startup, step))
+        if (!(step.edge != nullptr && dormant[step.opener]) && judge_step(startup, step))
           live.push_back({&startup, &step});
         else
           for (const size_t index : step.load.closure)
@@ -45,19 +44,65 @@ class LibraryJudge {
       note_assumed_preloads(startup);
     }
     for (const Startup& startup : install_.other_startups()) note_other_work(startup);
+    for (const auto& [fault, lacks] : lacks_)
+      if (const GpuPackage* package = asking_package(lacks[0]);
+          package != nullptr && package->installed->is_prebuilt() && input_.is_whole_system())
+        advise_on_libraries(fault->finding, install_, *package, lacks);
+    for (const UnfoundName& unfound : install_.unfound_names()) report_name(unfound);
     return live;
   }
 
  private:
+  // Then the package's standing decides whether a module matters.
+  static bool is_packaged(const Startup& startup) {
+    return startup.entry.package != nullptr && startup.entry.package->modules != nullptr;
+  }
+
+  // The package of the file that asks, unless that is one of NVIDIA's libraries.
+  const GpuPackage* asking_package(const Lack& lack) const {
+    if (!is_packaged(*lack.startup)) return nullptr;
+    const GpuPackage* holder =
+        install_.package_holding(lack.startup->object(*lack.unfound->asker).binary());
+    return holder != nullptr && holder->kind != GpuPackage::Kind::library
+               ? holder
+               : lack.startup->entry.package;
+  }
+
+  // A library of the toolkit is never optional, and no library that the package requires is.
+  bool is_optional_library(const Lack& lack, const Component* component) const {
+    const GpuPackage* package = asking_package(lack);
+    if (package == nullptr || component == nullptr)
+      return package != nullptr && !is_bundled_name(lack.unfound->name);
+    const auto is_required = [&](const Demand& demand) {
+      return demand.in_force && matches_any(component->packages, demand.requirement->name);
+    };
+    return (component->add_on || component->framework ||
+            software_.is("separate_library", lack.unfound->name)) &&
+           !any_of(package->environment().demands_of(*package->installed), is_required);
+  }
+
+  void report_name(const UnfoundName& unfound) {
+    const InstalledPackage& installed = *unfound.package->installed;
+    if (!install_.system().has_libraries_for(own_machine()) ||
+        install_.system().supplies(unfound.name, own_machine()))
+      return;
+    Fault& fault =
+        faults_.add(rule::missing_library, Severity::error, installed.name + unfound.name);
+    fault.package = unfound.package;
+    fault.finding.paths = {input_.show(installed.roots[0].path)};
+    fault.finding.message =
+        fmt::format("Importing {} opens {}, which is not found.", installed.label(), unfound.name);
+    fault.finding.fix =
+        fmt::format("install {}, or put its folder on LD_LIBRARY_PATH", unfound.name);
+  }
+
   static std::string package_of(const Startup& startup) {
     const EntryPoint& entry = startup.entry;
     return entry.site.empty() ? "" : join_path(entry.site, top_package(entry.site, entry.path));
   }
 
   bool is_supplied(const Startup& startup, const Unfound& unfound) const {
-    return software_.is("driver_library", unfound.name) ||
-           (software_.is("system_library", unfound.name) &&
-            !install_.system().has_libraries_for(startup.process.machine()));
+    return install_.system().supplies(unfound.name, startup.process.machine());
   }
 
   std::set<std::string> lacked_by(const Startup& startup) const {
@@ -120,7 +165,7 @@ class LibraryJudge {
 
   // Packages ship a module for each backend that they can use, and import those that load.
   bool is_one_of_several(const Startup& startup, const Unfound& unfound) const {
-    if (startup.entry.named) return false;
+    if (startup.entry.named || is_packaged(startup)) return false;
     const Component* own = software_.component_of(startup.entry.path);
     if (startup.entry.kind == EntryPoint::Kind::library && own != nullptr && own->optional)
       return true;
@@ -138,13 +183,15 @@ class LibraryJudge {
 
   Absence classify_in_package(const std::string& name, const Component* component) const {
     const auto is_required = [&](const std::vector<std::string>& patterns) {
-      return any_of(input_.requirements,
+      return any_of(install_.requirements(),
                     [&](const std::string& package) { return matches_any(patterns, package); });
     };
-    if (input_.kind == Input::Kind::host) return Absence::declared;  // For another processor.
+    if (install_.system().is_isolated() && (component != nullptr || is_bundled_name(name)))
+      return Absence::fatal;
+    if (input_.kind == Input::Kind::host) return Absence::declared;  // Its system is left out.
     if (is_bundled_name(name)) return Absence::fatal;  // Nothing else can supply such a name.
     if (component == nullptr) {
-      if (!input_.requirements.empty()) return Absence::declared;
+      if (!install_.requirements().empty()) return Absence::declared;
       return input_.kind == Input::Kind::wheels ? Absence::fatal : Absence::undeclared;
     }
     if (is_required(component->packages) || is_required(component->brought_by))
@@ -153,7 +200,7 @@ class LibraryJudge {
                [&](const std::string& given) { return matches_any(component->packages, given); }))
       return Absence::fatal;
     const bool brought =
-        any_of(input_.requirements,
+        any_of(install_.requirements(),
                [&](const auto& package) { return software_.is("toolkit_package", package); }) ||
         any_of(software_.components(),
                [&](const Component& c) { return c.framework && is_required(c.packages); });
@@ -170,22 +217,42 @@ class LibraryJudge {
                    asker);
     if (absence == Absence::declared)
       list_in_note(rule::assumed_library,
-                   "Requirements that were not given are taken to supply these libraries:",
-                   "to check those too, name them together with this", unfound.name, asker);
+                   install_.system().is_isolated()
+                       ? "The target's system is taken to supply these libraries:"
+                       : "Requirements that were not given are taken to supply these libraries:",
+                   install_.system().is_isolated()
+                       ? "to check those too, give that system with --root"
+                       : "to check those too, name them together with this",
+                   unfound.name, asker);
     if (absence == Absence::optional)
       list_in_note(rule::missing_library,
                    "Optional parts will not load, for want of these libraries:",
                    "install a library only if you use the part that needs it", unfound.name, asker);
     if (absence <= Absence::optional) return;
 
-    // One package that is missing is one cause, however many of its libraries are needed.
+    // One package that is missing is one cause, however many of its libraries are needed. For an
+    // installed package, so are all of NVIDIA's: one command brings them.
     const Component* component = software_.component_of(unfound.name);
+    const Lack lack{&startup, &unfound};
+    const GpuPackage* package = asking_package(lack);
+    const bool is_optional = is_optional_library(lack, component);
+    std::string cause = component != nullptr ? component->name : unfound.name;
+    if (package != nullptr)
+      cause = package->name() + (component != nullptr && !component->framework &&
+                                         (!is_optional || startup.entry.timing == Timing::certain)
+                                     ? ""
+                                     : " " + cause);
     const Severity severity = absence == Absence::fatal ? Severity::error : Severity::warning;
-    Fault& fault = faults_.add(rule::missing_library, severity,
-                               component != nullptr ? component->name : unfound.name,
+    Fault& fault = faults_.add(rule::missing_library, severity, cause,
                                [&](Fault& made) { describe(made, startup, unfound, absence); });
-    if (!contains(fault.finding.full_message(), unfound.name))
-      fault.finding.evidence.push_back(unfound.name + " is missing too");
+    if (fault.lacking.empty()) fault.optional_library = is_optional;
+    fault.optional_library &= is_optional;
+    if (!has(fault.lacking, unfound.name)) {
+      if (!fault.lacking.empty())
+        fault.finding.evidence.push_back(unfound.name + " is missing too");
+      fault.lacking.push_back(unfound.name);
+      if (component != nullptr && unfound.obstacle == nullptr) lacks_[&fault].push_back(lack);
+    }
     fault.blame(asker, startup);
   }
 
@@ -297,6 +364,7 @@ class LibraryJudge {
   std::map<std::string, std::set<std::set<std::string>>> lacking_;
   std::map<std::string, std::vector<std::string>> similar_;
   std::map<const Fault*, std::vector<std::string>> listed_;
+  std::map<Fault*, std::vector<Lack>> lacks_;
 };
 
 }  // namespace

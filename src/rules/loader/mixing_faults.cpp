@@ -1,5 +1,6 @@
 #include "rules/loader/mixing_faults.h"
 
+#include "base/library_name.h"
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/soname.h"
@@ -30,10 +31,15 @@ void find_rivals(const LiveStep& live, std::vector<Rivals>& all) {
   for (const size_t index : closure) {
     const std::string_view name = startup.object(index).name();
     const Component* component = startup.process.system().software().component_of(name);
-    if (component == nullptr || component->framework || component->optional) continue;
+    if (component == nullptr || component->framework || component->optional ||
+        is_bundled_name(name))
+      continue;
     for (size_t other = 0; other < index; ++other) {
       const std::string_view other_name = startup.object(other).name();
-      if (other_name != name && library_stem(other_name) == library_stem(name))
+      const auto loads_it = [&](const Step& step) { return has(step.load.closure, other); };
+      // Packages that merely share a process keep to their own handles.
+      if (other_name != name && library_stem(other_name) == library_stem(name) &&
+          any_of(startup.steps, loads_it))
         all.push_back({&startup, other, index, has(closure, other)});
     }
   }
@@ -74,18 +80,23 @@ void report_rivals(const Rivals& rivals, Severity severity, Faults& faults) {
   }
 }
 
+// Whether two files lie in one folder, or are named for one release.
+bool are_kin(const Binary& a, const Binary& b) {
+  const std::string_view release = soname_suffix(a.real_path);
+  return parent_path(a.real_path) == parent_path(b.real_path) ||
+         (release == soname_suffix(b.real_path) && contains(release, "."));
+}
+
 // The parts of cuDNN share a soname across releases, and work only with their own kin.
 void check_same_install(const LiveStep& live, Faults& faults) {
   const Startup& startup = *live.startup;
   const Step& step = *live.step;
   if (step.edge == nullptr || !step.edge->same_install || step.load.closure.empty()) return;
   const Object& part = startup.object(step.load.closure[0]);
-  if (!part.asker) return;
+  // A bundled front has no parts of its own, and is meant to take those that it finds.
+  if (!part.asker || is_bundled_name(startup.object(*part.asker).name())) return;
   const Binary& opener = startup.object(*part.asker).binary();
-  const std::string_view release = soname_suffix(opener.real_path);
-  const bool same_release =
-      release == soname_suffix(part.binary().real_path) && contains(release, ".");
-  if (same_release || parent_path(opener.real_path) == parent_path(part.binary().real_path)) return;
+  if (are_kin(opener, part.binary())) return;
   const Component* component = startup.process.system().software().component_of(part.name());
   faults
       .add(rule::mixed_cuda_versions, Severity::warning,
@@ -100,6 +111,34 @@ void check_same_install(const LiveStep& live, Faults& faults) {
       .blame(opener, startup);
 }
 
+// cuBLAS links cuBLASLt by a soname that all releases of a major version share.
+void check_whole(const LiveStep& live, Faults& faults) {
+  const Startup& startup = *live.startup;
+  const Software& software = startup.process.system().software();
+  for (const size_t index : live.step->load.closure) {
+    const Object& front = startup.object(index);
+    const Component* component =
+        index >= live.step->load.first_new ? software.component_of(front.name()) : nullptr;
+    if (component == nullptr || !software.packages().supply(component->name).whole) continue;
+    for (const size_t part : front.needed) {
+      if (software.component_of(startup.object(part).name()) != component ||
+          are_kin(front.binary(), startup.object(part).binary()))
+        continue;
+      const Object* stray = stray_ancestor(startup, part);
+      const auto describe = [&](Fault& fault) {
+        fault.finding.message = fmt::format(
+            "{} takes {} from another install. The parts of {} work only with their own release's.",
+            front.name(), startup.object(part).name(), component->name);
+        fault.finding.evidence = {provenance(startup, index), provenance(startup, part)};
+        fault.finding.fix =
+            unshadow_advice((stray != nullptr ? *stray : startup.object(part)).file);
+      };
+      faults.add(rule::mixed_cuda_versions, Severity::warning, component->name, describe)
+          .blame(front.binary(), startup);
+    }
+  }
+}
+
 }  // namespace
 
 void find_mixing_faults(const std::vector<LiveStep>& steps, Faults& faults) {
@@ -107,6 +146,7 @@ void find_mixing_faults(const std::vector<LiveStep>& steps, Faults& faults) {
   for (const LiveStep& live : steps) {
     find_rivals(live, all);
     check_same_install(live, faults);
+    check_whole(live, faults);
   }
   // All of it comes from one mixed install, so it is one finding.
   sort_by(all, [](const Rivals& rivals) { return !rivals.linked; });

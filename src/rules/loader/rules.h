@@ -106,18 +106,25 @@ inline constexpr Rule wrong_processor{"wrong-processor", Severity::error,
     "Install the build for that processor.",
     "The code is for x86-64, and the processor of GH200 systems is aarch64."};
 
-inline constexpr Rule compiler_lacks_gpu{"compiler-lacks-gpu", Severity::warning,
-    "A bundled compiler does not know the GPU.",
-    "Kernels that were built beforehand run on later GPUs of their generation, but ptxas and NVRTC "
-    "refuse a target that is newer than they are. It is a warning for Triton, which then compiles "
-    "nothing, and a note for NVRTC, whose callers often fall back on an older target.",
-    "Install the compiler of a toolkit that knows the GPU.",
-    "torch.compile fails: Triton's ptxas does not know the GPU, so Triton cannot compile."};
+inline constexpr Rule executable_stack{
+    "executable-stack", Severity::error, "A library asks for an executable stack, and dlopen refuses.",
+    "Up to glibc 2.40, dlopen made the stack executable for such a library. It is a note for a "
+    "Python module on those systems. The flag nearly always comes from an assembly file that lacks "
+    "a marker, and is not needed.",
+    "Upgrade the package, or clear the flag with `patchelf --clear-execstack`.",
+    "libctranslate2.so.4 asks for an executable stack, which dlopen refuses from glibc 2.41."};
+
+inline constexpr Rule empty_libcuda{
+    "empty-libcuda", Severity::error, "libcuda.so.1 is an empty file.",
+    "An image that is saved from a running GPU container keeps empty files where the driver's "
+    "libraries were mounted. They are then opened in place of the driver's.",
+    "Delete the empty files from the image.",
+    "libcuda.so.1 leads to an empty file. Loading it fails with \"file too short\"."};
 
 inline constexpr const Rule* loader_rules[] = {
     &missing_library, &missing_symbol, &missing_symbol_version, &mixed_cuda_versions,
     &interposed_symbol, &assumed_library, &stub_libcuda, &compat_lib_stale,
     &compat_lib_unsupported_gpu, &forward_compatibility, &driver_call_too_new,
-    &container_requirement, &wrong_processor, &compiler_lacks_gpu};
+    &container_requirement, &wrong_processor, &executable_stack, &empty_libcuda};
 
 }  // namespace cuvet::rule

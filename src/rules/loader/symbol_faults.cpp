@@ -1,10 +1,13 @@
 #include "rules/loader/symbol_faults.h"
 
+#include "base/encoding.h"
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/prose.h"
 #include "base/text.h"
 #include "rules/loader/rules.h"
+#include "rules/packages/install_commands.h"
+#include "rules/packages/package_faults.h"
 
 namespace cuvet {
 namespace {
@@ -16,35 +19,85 @@ struct Cause {
   std::string key;
   std::string explanation;
   std::string fix;
+  const Binary* library = nullptr;  // The one that lacks it, where that is known.
+  std::vector<std::string> commands;
 };
 
 using Offers = std::function<bool(const SymbolTable&)>;
 
+bool holds(const Startup& startup, const Binary& copy, const Offers& offers) {
+  const SymbolTable* symbols = startup.process.suits(copy) ? BinaryFacts(copy).symbols() : nullptr;
+  return symbols != nullptr && offers(*symbols);
+}
+
+std::string asked_name(const Object& object) {
+  return object.names.empty() ? std::string(object.name()) : object.names[0];
+}
+
 // A copy that the loader passed over, and that has what the winner lacks.
-std::optional<Cause> shadowing(const Startup& startup, size_t library, const Offers& offers) {
+std::optional<Cause> shadowing(const Startup& startup, size_t importer, size_t library,
+                               const Offers& offers) {
   const Object& winner = startup.object(library);
-  const std::string name = winner.names.empty() ? std::string(winner.name()) : winner.names[0];
-  std::vector<const Binary*> copies;
-  for (size_t asker = 0; asker < startup.process.objects().size(); ++asker)
-    if (has(startup.object(asker).linkage().needed, name))
-      append(copies, map_to(startup.process.candidates(name, asker), &Candidate::binary));
-  for (const Binary* copy : copies) {
-    const SymbolTable* symbols =
-        startup.process.suits(*copy) ? BinaryFacts(*copy).symbols() : nullptr;
-    if (symbols == nullptr || !offers(*symbols)) continue;
-    return Cause{"shadowed " + winner.binary().path,
-                 fmt::format("{} is shadowed by an older copy: {} is found first, through {}.",
-                             located(*copy), located(winner.binary()), describe_rule(winner.file)),
-                 unshadow_advice(winner.file)};
+  const std::string name = asked_name(winner);
+  const std::string key = "shadowed " + winner.binary().path;
+  if (const auto own = startup.process.search(name, importer);
+      own && own->via != Via::assumed && startup.entry.kind == EntryPoint::Kind::module &&
+      winner.asker && holds(startup, *own->binary, offers))
+    return Cause{key,
+                 fmt::format("It would find {}, but {} has loaded the older {} before.",
+                             located(*own->binary), startup.object(*winner.asker).name(),
+                             located(winner.binary())),
+                 fmt::format("load the newer {} first", name),
+                 &winner.binary(),
+                 {"export LD_PRELOAD=" + shell_quote(own->binary->real_path)}};
+  for (size_t asker = 0; asker < startup.process.objects().size(); ++asker) {
+    if (!has(startup.object(asker).linkage().needed, name)) continue;
+    for (const Candidate& copy : startup.process.candidates(name, asker))
+      if (holds(startup, *copy.binary, offers))
+        return Cause{key,
+                     fmt::format("{} is shadowed by an older copy: {} is found first, through {}.",
+                                 located(*copy.binary), located(winner.binary()),
+                                 describe_rule(winner.file)),
+                     unshadow_advice(winner.file), &winner.binary()};
   }
   return std::nullopt;
+}
+
+// A copy on the search path that has it, and that no link leads to.
+std::optional<Cause> lost_link(const Startup& startup, size_t importer, size_t library,
+                               const Offers& offers) {
+  const System& system = startup.process.system();
+  const std::string name = asked_name(startup.object(library));
+  for (const std::string& folder : startup.process.search_folders(importer)) {
+    if (system.probe(join_path(folder, name)) != nullptr) continue;
+    for (const std::string& file : system.names_in(folder)) {
+      const Binary* copy =
+          file.starts_with(name + ".") ? system.probe(join_path(folder, file)) : nullptr;
+      if (copy == nullptr || !holds(startup, *copy, offers)) continue;
+      return Cause{"unlinked " + copy->path,
+                   fmt::format("{} has it, but has lost the link {}, so {} is loaded.",
+                               located(*copy), name, located(startup.object(library).binary())),
+                   "restore the link",
+                   nullptr,
+                   {fmt::format("ln -sf {} {}", shell_quote(file),
+                                shell_quote(join_path(parent_path(copy->real_path), name)))}};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Cause> better_copy(const Startup& startup, size_t importer, size_t library,
+                                 const Offers& offers) {
+  const auto cause = shadowing(startup, importer, library, offers);
+  return cause ? cause : lost_link(startup, importer, library, offers);
 }
 
 Cause too_old(const Object& library) {
   return {"old " + library.binary().path,
           fmt::format("{}, found through {}, is another release than the one built against.",
                       located(library.binary()), describe_rule(library.file)),
-          fmt::format("upgrade {} to the release that it was built against", library.name())};
+          fmt::format("upgrade {} to the release that it was built against", library.name()),
+          &library.binary()};
 }
 
 std::string qualified_name(std::string_view symbol) {
@@ -53,8 +106,9 @@ std::string qualified_name(std::string_view symbol) {
 
 class SymbolJudge {
  public:
-  SymbolJudge(const LiveStep& live, Faults& faults)
-      : startup_(*live.startup),
+  SymbolJudge(const Install& install, const LiveStep& live, Faults& faults)
+      : install_(install),
+        startup_(*live.startup),
         step_(*live.step),
         system_(startup_.process.system()),
         faults_(faults) {}
@@ -75,16 +129,27 @@ class SymbolJudge {
     return startup_.entry.kind == EntryPoint::Kind::library && !startup_.entry.named;
   }
 
-  // A library in a folder may lean on any other file there.
+  // A library in a folder may lean on any other file there. One of a package may lean on what the
+  // package loads with RTLD_GLOBAL, in ways that are not followed.
   bool neighbour_supplies(const Symbol& symbol) const {
-    return is_loose_library() && symbol.version.empty() &&
-           any_of(system_.inventory().binaries(), [&](const Binary* other) {
-             const SymbolTable* symbols =
-                 startup_.process.suits(*other) ? BinaryFacts(*other).symbols() : nullptr;
-             const bool rival = startup_.process.find_loaded(other->contents.linkage.soname) &&
-                                !other->contents.linkage.soname.empty();
-             return symbols != nullptr && !rival && symbols->find(symbol.name) != nullptr;
-           });
+    const auto supplies = [&](const Binary* other) {
+      const std::string& soname = other->contents.linkage.soname;
+      const auto loaded = soname.empty() ? std::nullopt : startup_.process.find_loaded(soname);
+      return (!loaded ||
+              (&startup_.object(*loaded).binary() == other && !has(step_.load.scope, *loaded))) &&
+             holds(startup_, *other,
+                   [&](const SymbolTable& table) { return table.find(symbol.name); });
+    };
+    const GpuPackage* package = startup_.entry.package;
+    if (!symbol.version.empty()) return false;
+    if (package == nullptr || package->modules == nullptr)
+      return is_loose_library() && any_of(system_.inventory().binaries(), supplies);
+    if (!is_loose_library() &&
+        !any_of(package->walk.sources, [](const auto& s) { return s.second->loads_globally; }))
+      return false;
+    return any_of(startup_.process.objects(),
+                  [&](const Object& o) { return supplies(&o.binary()); }) ||
+           any_of(package->binaries, [&](const auto& file) { return supplies(file.second); });
   }
 
   // A loose library that has nothing to do with CUDA is most likely some program's plugin.
@@ -118,6 +183,9 @@ class SymbolJudge {
                            : fmt::format("Loading {} fails with \"{}\". {}", file_name(file.path),
                                          error, cause.explanation);
                    fault.finding.fix = cause.fix;
+                   fault.finding.commands = cause.commands;
+                   if (cause.library != nullptr)
+                     explain_by_pin(fault, install_, file, *cause.library);
                  })
             .blame(file, startup_);
     const std::string line =
@@ -130,7 +198,8 @@ class SymbolJudge {
     const auto offers = [&](const SymbolTable& table) {
       return has(table.defined_versions(), missing.version);
     };
-    Cause cause = shadowing(startup_, missing.library, offers).value_or(too_old(library));
+    Cause cause =
+        better_copy(startup_, missing.importer, missing.library, offers).value_or(too_old(library));
     if (!library.names.empty() && !library.linkage().soname.empty() &&
         library.names[0] != library.name()) {
       cause.explanation =
@@ -162,9 +231,21 @@ class SymbolJudge {
       return table.find(symbol.name, symbol.version) != nullptr;
     };
     for (const size_t library : importer.needed)
-      if (auto cause = shadowing(startup_, library, offers)) return *cause;
+      if (auto cause = better_copy(startup_, import.importer, library, offers)) return *cause;
     if (auto cause = changed_signature(symbol, importer)) return *cause;
 
+    if (const DroppedSymbols* dropped = system_.software().packages().dropped(symbol.name)) {
+      Cause cause{dropped->by, fmt::format("{} dropped it.", dropped->by),
+                  fmt::format("install {}, or a later release of what needs it", dropped->keep)};
+      if (const GpuPackage* package = startup_.entry.package;
+          package != nullptr && package->modules != nullptr) {
+        const InstalledPackage* owner = package->environment().find(
+            Requirement::parse(dropped->keep).value_or(Requirement{}).name);
+        cause.commands = {
+            install_command(owner != nullptr ? *owner : *package->installed, {dropped->keep})};
+      }
+      return cause;
+    }
     const std::string name = qualified_name(symbol.name);
     if (name.starts_with("c10::") || name.starts_with("at::") || name.starts_with("torch::"))
       return other_pytorch(importer, "");
@@ -234,11 +315,13 @@ class SymbolJudge {
                 library_is_new, library_is_new ? "TRUE" : "FALSE")};
   }
 
-  static Cause other_pytorch(const Object& importer, const std::string& detail) {
+  Cause other_pytorch(const Object& importer, const std::string& detail) const {
+    const auto core = startup_.process.find_loaded("libc10.so");
     return {"pytorch " + importer.binary().path,
             "It was built for another PyTorch release than the one installed." + detail,
             "install its build for this PyTorch, or rebuild it here with `pip install "
-            "--no-build-isolation --no-cache-dir`"};
+            "--no-build-isolation --no-cache-dir`",
+            core ? &startup_.object(*core).binary() : nullptr};
   }
 
   void report(const Interposed& interposed) {
@@ -262,6 +345,7 @@ class SymbolJudge {
         .blame(winner.binary(), startup_);
   }
 
+  const Install& install_;
   const Startup& startup_;
   const Step& step_;
   const System& system_;
@@ -270,6 +354,8 @@ class SymbolJudge {
 
 }  // namespace
 
-void find_symbol_faults(const LiveStep& live, Faults& faults) { SymbolJudge(live, faults).run(); }
+void find_symbol_faults(const Install& install, const LiveStep& live, Faults& faults) {
+  SymbolJudge(install, live, faults).run();
+}
 
 }  // namespace cuvet

@@ -5,6 +5,6 @@
 namespace cuvet {
 
 // Missing symbols and versions, each with its cause, and NVIDIA's symbols that are interposed.
-void find_symbol_faults(const LiveStep& live, Faults& faults);
+void find_symbol_faults(const Install& install, const LiveStep& live, Faults& faults);
 
 }  // namespace cuvet

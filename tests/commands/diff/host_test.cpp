@@ -1,7 +1,7 @@
+#include "base/library_name.h"
 #include "base/text.h"
 #include "commands/diff/names.h"
 #include "commands/diff/releases.h"
-#include "package/library_name.h"
 #include "support/forge.h"
 
 namespace cuvet::test {

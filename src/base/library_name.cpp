@@ -1,6 +1,7 @@
-#include "package/library_name.h"
+#include "base/library_name.h"
 
 #include "base/path.h"
+#include "base/soname.h"
 #include "base/version.h"
 
 namespace cuvet {
@@ -31,6 +32,15 @@ std::string unversioned_name(std::string_view path) {
   if (dash != std::string_view::npos && Version::parse(stem.substr(dash + 1)))
     stem = stem.substr(0, dash);
   return std::string(stem);
+}
+
+std::string unbundled_soname(std::string_view path) {
+  const std::string_view stem = library_stem(path);
+  const size_t hash = find_wheel_hash(stem);
+  if (hash == std::string_view::npos) return std::string(file_name(path));
+  const std::string_view suffix = soname_suffix(path);
+  return fmt::format("{}.so{}{}", stem.substr(0, hash), suffix.empty() ? "" : ".",
+                     suffix.substr(0, suffix.find('.')));
 }
 
 bool is_bundled_name(std::string_view path) {

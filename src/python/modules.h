@@ -1,0 +1,60 @@
+// An environment's modules: which file a name leads to, and what the file says.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "python/environment.h"
+#include "python/source.h"
+
+namespace cuvet {
+
+struct PythonModule {
+  std::string path;                  // Its source or extension file; "" for a namespace.
+  std::vector<std::string> folders;  // Where its submodules lie, if it is a package.
+
+  bool is_extension() const { return path.ends_with(".so"); }
+};
+
+// The Python that an extension's name ties it to: 3.11 for "m.cpython-311-x86_64-linux-gnu.so".
+std::optional<Version> python_of_module(std::string_view path);
+
+// Each file is read once. Any thread may ask.
+class PythonModules {
+ public:
+  PythonModules(const Tree& tree, const Environment& environment)
+      : tree_(tree), environment_(environment) {}
+
+  const Environment& environment() const { return environment_; }
+
+  // Null if there is none, as for the standard library's. An extension for another Python counts
+  // where there is nothing else, so that it can be blamed.
+  const PythonModule* find(const std::string& name) const;
+
+  const SourceFacts& source(const std::string& path) const;
+
+  // The package's source files that hold one of these words. It reads them all, so it is slow.
+  std::vector<const SourceFacts*> sources_with(const InstalledPackage& package,
+                                               const std::vector<std::string>& words) const;
+
+  // The files that could not be read, each with the cause.
+  std::map<std::string, std::string> unread() const;
+
+ private:
+  const std::vector<FolderEntry>& list(const std::string& folder) const;
+  std::string file_named(const std::string& folder, const std::string& stem) const;
+  void add_sources(const std::string& path, std::vector<std::string>& paths) const;
+  std::string text_of(const std::string& path) const;
+
+  const Tree& tree_;
+  const Environment& environment_;
+  mutable std::recursive_mutex mutex_;
+  mutable std::map<std::string, std::vector<FolderEntry>> listings_;
+  mutable std::map<std::string, PythonModule> modules_;
+  mutable std::map<std::string, SourceFacts> sources_;
+  mutable std::map<std::string, std::string> unread_;
+};
+
+}  // namespace cuvet

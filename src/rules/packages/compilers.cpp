@@ -1,0 +1,220 @@
+#include "rules/packages/compilers.h"
+
+#include "base/lists.h"
+#include "base/path.h"
+#include "base/prose.h"
+#include "base/text.h"
+#include "platform/build_plan.h"
+#include "rules/packages/install_commands.h"
+#include "rules/packages/rules.h"
+
+namespace cuvet {
+namespace {
+
+// The CUDA of the package's own code, or else of a framework beside it.
+int cuda_for_tools(const Install& install, const GpuPackage& package) {
+  if (const auto own = package.cuda_major()) return *own;
+  for (const GpuPackage& other : install.gpu_packages())
+    if (other.framework != nullptr && other.holds_kernels() && other.cuda_major())
+      return *other.cuda_major();
+  constexpr int on_most_drivers = 12;
+  return on_most_drivers;
+}
+
+std::string what_fails(const Compilation& compilation) {
+  return compilation.feature.empty() ? "It cannot compile a kernel."
+                                     : fmt::format("That stops {}.", compilation.feature);
+}
+
+Fault& add_fault(Faults& faults, const Rule& rule, const Compilation& compilation) {
+  const GpuPackage& package = *compilation.package;
+  Fault& fault = faults.add(rule, compilation.feature.empty() ? Severity::error : Severity::warning,
+                            package.installed->site + package.name());
+  fault.package = &package;
+  fault.component = package.framework;
+  return fault;
+}
+
+}  // namespace
+
+std::string Compilation::compiler() const {
+  for (const auto& [tool, copies] : found)
+    if (!copies.empty() && copies[0].release)
+      return fmt::format("{} {}", tool_name(tool), *copies[0].release);
+  return "";
+}
+
+Compilers::Compilers(const Install& install, const std::vector<const Binary*>& reached,
+                     const Catalog& catalog, Faults& faults)
+    : install_(install), catalog_(catalog) {
+  for (const GpuPackage& package : install.gpu_packages())
+    if (package.kind == GpuPackage::Kind::own_work && package.modules != nullptr)
+      add(package, faults);
+  for (const Binary* binary : reached)
+    if (binary->contents.linkage.soname.starts_with("libnvrtc.so"))
+      if (const auto release = BinaryFacts(*binary).compiler_release())
+        loaded_nvrtc_.emplace_back(binary, *release);
+}
+
+void Compilers::add(const GpuPackage& package, Faults& faults) {
+  const InstalledPackage& installed = *package.installed;
+  const KnownPackage& known = catalog_.software().packages().package(installed.name);
+  Compilation compilation{&package, known.feature};
+  std::vector<Tool> tools = known.compiles_with.value_or(std::vector<Tool>());
+  std::function<bool()> confirmed = [&] {
+    return known.evidence.empty() || any_of(package.binaries, [&](const auto& file) {
+             return !file.second->contents.fatbins.empty() &&
+                    BinaryFacts(*file.second).mentions(known.evidence);
+           });
+  };
+  if (!known.compiles_with) {
+    // Many packages ship a few kernels' source that they seldom or never compile.
+    constexpr size_t least_sources = 3;
+    constexpr size_t python_per_cuda_source = 10;
+    const bool on_import = any_of(package.sources(), &SourceFacts::builds_extension);
+    if (!on_import && installed.cuda_sources < least_sources) return;
+    compilation.feature = "the kernels that it builds";
+    compilation.needed =
+        package.essential && !package.holds_kernels() && installed.cuda_sources > 0 &&
+        (on_import || installed.cuda_sources * python_per_cuda_source >= installed.python_sources);
+    if (compilation.needed) tools = {Tool::nvcc, Tool::cc};
+    confirmed = [&] {
+      return !package.modules->sources_with(installed, {"cpp_extension"}).empty();
+    };
+  }
+  const auto is_installed = [&](const std::string& name) {
+    return package.environment().find(name);
+  };
+  if (any_of(known.unless, is_installed)) compilation.needed = false;
+
+  std::vector<Tool> missing;
+  for (const Tool tool : tools) {
+    auto copies = find_tool(install_, package, tool);
+    if (!copies) compilation.unseen.push_back(tool);
+    if (copies && copies->empty()) missing.push_back(tool);
+    if (copies) compilation.found[tool] = *std::move(copies);
+  }
+  if (compilation.needed && !missing.empty() && confirmed())
+    report_missing(compilation, missing, faults);
+  compilations_.push_back(std::move(compilation));
+}
+
+void Compilers::report_missing(const Compilation& compilation, const std::vector<Tool>& missing,
+                               Faults& faults) const {
+  const InstalledPackage& installed = *compilation.package->installed;
+  const KnownPackage& known = catalog_.software().packages().package(installed.name);
+  const int cuda = cuda_for_tools(install_, *compilation.package);
+  const bool conda = is_conda(installed);
+  std::vector<std::string> wanted;
+  std::vector<std::string> of_system;
+  for (const Tool tool : missing) {
+    if (tool == Tool::cc) (conda ? wanted : of_system).emplace_back(conda ? "cxx-compiler" : "g++");
+    if (tool == Tool::python_headers)
+      of_system.push_back(
+          fmt::format("python{}-dev", *compilation.package->environment().layout().python));
+    if (tool == Tool::nvcc)
+      (conda ? wanted : of_system)
+          .push_back(conda ? fmt::format("cuda-nvcc={}", cuda)
+                           : fmt::format("the CUDA {} toolkit", cuda));
+    if (tool == Tool::nvrtc)
+      wanted.push_back(conda ? fmt::format("cuda-nvrtc={}", cuda)
+                             : Supply{.pip = "nvidia-cuda-nvrtc"}.wheel_for(cuda));
+    if (tool == Tool::nvvm || tool == Tool::libdevice)
+      add_once(wanted, conda ? fmt::format("cuda-nvcc={}", cuda)
+                             : Supply{.pip = "nvidia-cuda-nvcc"}.wheel_for(cuda));
+  }
+  const bool from_extra = !known.tools_from.empty() && !conda;
+  if (from_extra)
+    wanted = {replace_all(known.tools_from, "{cuda}", std::to_string(cuda)) +
+              "==" + installed.version};
+
+  Finding& finding = add_fault(faults, rule::missing_compiler, compilation).finding;
+  const auto names = map_to(missing, [](Tool tool) { return std::string(tool_name(tool)); });
+  finding.paths = {
+      install_.input().show(installed.info.empty() ? installed.roots[0].path : installed.info)};
+  finding.message =
+      fmt::format("{} compiles at run time, and {} {} not found. {}", installed.label(),
+                  listed(names), names.size() == 1 ? "is" : "are", what_fails(compilation));
+  finding.fix = "install " + listed(of_system.empty() ? names : of_system);
+  if (!known.unless.empty())
+    finding.fix += fmt::format("; or install {}, which has kernels ready", known.unless[0]);
+  if (!wanted.empty()) finding.commands = {install_command(installed, wanted)};
+  const bool finds_wheels =
+      any_of(compilation.package->environment().demands_of(installed), [&](const Demand& d) {
+        return d.in_force && catalog_.software().is("preloader", d.requirement->name);
+      });
+  if (has(missing, Tool::nvrtc) && !conda && !finds_wheels)
+    finding.commands.push_back(library_path_command({join_path(
+        installed.site, wanted[0] == "nvidia-cuda-nvrtc" ? fmt::format("nvidia/cu{}/lib", cuda)
+                                                         : "nvidia/cuda_nvrtc/lib")}));
+}
+
+void Compilers::fit_tool(const Compilation& compilation, Tool tool, const Target& target,
+                         Faults& faults) const {
+  const ToolkitRange knowing = toolkits_for(catalog_, {.cubins = {target.gpu.arch}});
+  // The callers of NVRTC and NVVM ask for an older target where they must.
+  const bool falls_back = tool == Tool::nvrtc || tool == Tool::nvvm;
+  const auto knows_gpu = [&](const ToolCopy& copy) {
+    return !copy.release || knowing.holds(*copy.release) ||
+           (falls_back && *copy.release < knowing.oldest);
+  };
+  const bool gives_ptx =
+      tool == Tool::nvvm && !any_of(compilation.package->environment().packages(),
+                                    [](const auto& p) { return contains(p.name, "nvjitlink"); });
+  const auto suits_driver = [&](const ToolCopy& copy) {
+    return !copy.release || target.driver.beyond_catalog ||
+           (gives_ptx ? *copy.release <= target.driver.cuda
+                      : copy.release->major <= target.driver.cuda.major);
+  };
+  std::vector<ToolCopy> copies = compilation.found.at(tool);
+  if (copies.empty()) return;
+  if (tool != Tool::ptxas) copies.resize(1);
+  if (any_of(copies, [&](const ToolCopy& copy) { return knows_gpu(copy) && suits_driver(copy); }))
+    return;
+
+  const std::string label = compilation.package->installed->label();
+  if (const ToolCopy* copy = first_where(copies, knows_gpu)) {
+    Finding& finding = add_fault(faults, rule::compiler_too_new, compilation).finding;
+    finding.paths = {install_.input().show(copy->path)};
+    finding.message =
+        fmt::format("{} compiles with {} {}, whose output driver {} refuses. {}", label,
+                    tool_name(tool), *copy->release, target.driver.name, what_fails(compilation));
+    finding.fix = fmt::format("use a driver for CUDA {}, or the {} of CUDA {} or older",
+                              *copy->release, tool_name(tool), target.driver.cuda);
+    return;
+  }
+  Finding& finding = add_fault(faults, rule::compiler_lacks_gpu, compilation).finding;
+  finding.message = fmt::format("{} compiles with {}, which does not know the GPU. {}", label,
+                                tool_name(tool), what_fails(compilation));
+  finding.fix = tool == Tool::ptxas
+                    ? "install a Triton with a ptxas that does, or point TRITON_PTXAS_PATH and "
+                      "TRITON_PTXAS_BLACKWELL_PATH at one"
+                    : "install a toolkit that does, and point CUDA_HOME at it";
+  for (const ToolCopy& copy : copies) {
+    add_once(finding.paths, install_.input().show(copy.path));
+    add_once(finding.evidence, fmt::format("{} {} rejects {}, which takes CUDA {}", tool_name(tool),
+                                           *copy.release, target.gpu.arch, to_string(knowing)));
+  }
+}
+
+void Compilers::fit(const Target& target, Faults& faults) const {
+  if (target.gpu.architecture == nullptr) return;
+  for (const Compilation& compilation : compilations_)
+    for (const auto& [tool, copies] : compilation.found)
+      if (compilation.needed) fit_tool(compilation, tool, target, faults);
+
+  const ToolkitRange knowing = toolkits_for(catalog_, {.cubins = {target.gpu.arch}});
+  for (const auto& [binary, release] : loaded_nvrtc_) {
+    if (knowing.holds(release)) continue;
+    Finding& finding = faults.add(rule::compiler_lacks_gpu, Severity::note).finding;
+    finding.message =
+        "NVRTC does not know the GPU. Kernels compiled at run time work only if their caller asks "
+        "for another target.";
+    finding.fix = "install an NVRTC that does";
+    add_once(finding.paths, binary->path);
+    add_once(finding.evidence, fmt::format("NVRTC {} rejects {}, which takes CUDA {}", release,
+                                           target.gpu.arch, to_string(knowing)));
+  }
+}
+
+}  // namespace cuvet

@@ -1,0 +1,194 @@
+// Faults in what is installed, and the commands that cure them.
+
+#include "support/package_builder.h"
+
+namespace cuvet::test {
+namespace {
+
+using Packages = PackageBuilder;
+
+TEST_F(Packages, ACpuBuildFailsUnlessItIsBesideThePoint) {
+  install("torch 2.9.0+cpu ''");
+  const Reported alone = judge();
+  EXPECT_THAT(alone.verdicts(), ElementsAre("fails"));
+  EXPECT_THAT(alone.fix("cpu-only-build"), HasSubstr("pip install torch==2.9.0+cu130 --index-url"));
+  EXPECT_THAT(judge("--gpu h100 --driver 570").fix("cpu-only-build"), HasSubstr("+cu128"));
+  install("CODE=wide.fatbin mod own/_C.so ''; py own/__init__.py ''; dist own 1.0 '' own");
+  EXPECT_THAT(judge().faults(), IsEmpty());
+  EXPECT_THAT(verdicts_of(judge(), "torch"), ElementsAre("no-gpu-code"));
+  install("dist own 1.0 torch own");
+  EXPECT_THAT(judge().message("cpu-only-build"), HasSubstr("own needs its GPU support"));
+}
+
+TEST_F(Packages, ACompanionWithoutCudaDegradesItsFramework) {
+  install(
+      R"(torch 2.9.0 ''; SAYS='Not compiled with GPU support' mod meshes/_C.so c10 $S/torch/lib/libc10.so
+             py meshes/__init__.py 'import torch' 'from . import _C'; dist meshes 0.7 torch meshes)");
+  EXPECT_THAT(judge().faults(), ElementsAre("warning[cpu-only-build]"));
+}
+
+TEST_F(Packages, APinIsBrokenByAnOlderLibraryAndNotByANewer) {
+  const auto with_cudnn = [&](const std::string& version) {
+    install("rm -rf env; wheel nvidia-cudnn-cu12 " + version + R"( cudnn libcudnn.so.9 cudnnCreate
+            torch 2.9.0 nvidia-cudnn-cu12==9.10.2.21 $S/nvidia/cudnn/lib/libcudnn.so.9)");
+    return judge();
+  };
+  const Reported older = with_cudnn("9.1.0.70");
+  EXPECT_THAT(older.faults(), ElementsAre("error[broken-pin]"));
+  EXPECT_THAT(older.fix("broken-pin"), HasSubstr("pip install nvidia-cudnn-cu12==9.10.2.21"));
+  EXPECT_THAT(with_cudnn("9.10.1.4").faults(), IsEmpty());
+  EXPECT_THAT(with_cudnn("9.24.0.43").faults(), IsEmpty());
+}
+
+TEST_F(Packages, AMissingSymbolIsBlamedOnThePinThatExplainsIt) {
+  install(R"(wheel nvidia-nccl-cu12 2.20.5 nccl libnccl.so.2 ncclAllReduce
+             USES=ncclCommShrink torch 2.9.0 nvidia-nccl-cu12==2.27.5 $S/nvidia/nccl/lib/libnccl.so.2
+             echo uv >$S/nvidia_nccl_cu12-2.20.5.dist-info/INSTALLER)");
+  const Reported run = judge();
+  EXPECT_THAT(run.faults(), ElementsAre("error[missing-symbol]"));
+  EXPECT_THAT(run.fix("missing-symbol"), HasSubstr("uv pip install nvidia-nccl-cu12==2.27.5"));
+  must("rm env/lib/*/site-packages/nvidia/nccl/lib/*");
+  EXPECT_THAT(judge().fix("missing-library"),
+              HasSubstr("nvidia-nccl-cu12==2.20.5 --force-reinstall"));
+  must("rm -r env/lib/*/site-packages/nvidia*");
+  EXPECT_THAT(judge().fix("missing-library"), HasSubstr("pip install nvidia-nccl-cu12==2.27.5"));
+}
+
+TEST_F(Packages, APairMustBeOfOneVersion) {
+  install(
+      R"(CODE=wide.fatbin mod jax_cuda12_plugin/_linalg.so ''; dist jax-cuda12-plugin 0.9.2 '' jax_cuda12_plugin
+             mod jaxlib/_jax.so ''; dist jaxlib 0.9.0 '' jaxlib)");
+  EXPECT_THAT(judge().fix("broken-pin"), HasSubstr("jax-cuda12-plugin==0.9.0 jaxlib==0.9.0"));
+}
+
+TEST_F(Packages, OfTwoOwnersTheFileOnDiskTellsWhoWon) {
+  const std::string gpu = R"(CODE=wide.fatbin lib $S/onnxruntime/libprovider.so f ''
+      SAYS=gpu mod onnxruntime/state.so ''; dist onnxruntime-gpu 1.23 '' onnxruntime
+)";
+  const std::string cpu =
+      "SAYS=cpu mod onnxruntime/state.so ''; dist onnxruntime 1.23 '' onnxruntime/state.so\n";
+  install(gpu + cpu);
+  const Reported run = judge();
+  EXPECT_THAT(run.faults(), ElementsAre("error[overwritten-files]"));
+  EXPECT_THAT(
+      run.fix("overwritten-files"),
+      HasSubstr("pip uninstall -y onnxruntime onnxruntime-gpu\npip install onnxruntime-gpu==1.23"));
+  install(gpu);
+  EXPECT_THAT(judge().faults(), IsEmpty());
+}
+
+TEST_F(Packages, ALibraryIsPickedByPyTorchsCuda) {
+  install(
+      R"sh(torch 2.8.0 ''; for v in 118 126; do CODE=wide.fatbin lib $S/bits/libbits_cuda$v.so f ''; done
+             py bits/__init__.py 'import torch' 'CDLL("libbits_cuda%s.so" % env.get("BITS_CUDA_VERSION", torch.version.cuda))'
+             dist bits 0.45 torch bits)sh");
+  EXPECT_THAT(judge().fix("missing-variant"), HasSubstr("BITS_CUDA_VERSION=126"));
+  EXPECT_THAT(judge("--env BITS_CUDA_VERSION=126").faults(), IsEmpty());
+  install("echo 'nearest = max(here.glob(pattern))' >>$S/bits/__init__.py");
+  EXPECT_THAT(judge().faults(), IsEmpty());
+}
+
+TEST_F(Packages, AModuleMustSuitThePythonAndNumPyThatItMeets) {
+  install(R"(CODE=wide.fatbin mod old/_C.cpython-311-x86_64-linux-gnu.so ''
+             py old/__init__.py 'from . import _C'; dist old 1.0 '' old)");
+  EXPECT_THAT(judge().message("wrong-python"),
+              HasSubstr("for Python 3.11, and this is Python 3.12"));
+  install(
+      R"(SAYS='numpy.core._multiarray_umath _ARRAY_API' CODE=wide.fatbin mod old/_C.cpython-312-x86_64-linux-gnu.so PyImport_ImportModule
+             py numpy/__init__.py ''; dist numpy 1.26.4 '' numpy)");
+  EXPECT_THAT(judge().faults(), IsEmpty());
+  install("rm -r $S/numpy-*; dist numpy 2.1.3 '' numpy");
+  EXPECT_THAT(judge().fix("wrong-numpy"), HasSubstr("pip install 'numpy<2'"));
+}
+
+TEST_F(Packages, ARunTimeCompilerMustBeThereKnowTheGpuAndSuitTheDriver) {
+  install(
+      "torch 2.9.0 ''; py flashinfer/__init__.py ''; dist flashinfer-python 0.6 torch flashinfer");
+  const Reported without = judge();
+  EXPECT_THAT(without.faults(), ElementsAre("warning[missing-compiler]"));
+  EXPECT_THAT(without.message("not-judged"),
+              HasSubstr("flashinfer-python: kernels that it downloads"));
+  EXPECT_EQ(without.json["not_judged"][0]["package"], "flashinfer-python");
+  install("SAYS='Cuda compilation tools, release 12.4, V' exe env/bin/nvcc ''");
+  EXPECT_THAT(judge().faults(), IsEmpty());
+  EXPECT_THAT(judge("--gpu rtx5090").faults(), ElementsAre("warning[compiler-lacks-gpu]"));
+  install("SAYS='Cuda compilation tools, release 13.0, V' exe env/bin/nvcc ''");
+  EXPECT_THAT(judge("--gpu h100 --driver 570").faults(), ElementsAre("warning[compiler-too-new]"));
+}
+
+TEST_F(Packages, TritonNeedsTheSystemsCompilerAndPythonsHeaders) {
+  install(
+      "exe env/bin/python3.12 ''; torch 2.9.0 triton; py triton/__init__.py ''; dist triton 3.5.0 "
+      "'' triton");
+  EXPECT_THAT(check("--root . env").message("missing-compiler"),
+              HasSubstr("a C compiler and Python.h are not found"));
+  EXPECT_THAT(judge().faults(), IsEmpty());
+}
+
+TEST_F(Packages, AnUnknownPackageThatBuildsItsKernelsNeedsNvcc) {
+  install(
+      R"(for k in a b c; do py splat/$k.cu ''; done; py splat/__init__.py 'def build(): import torch.utils.cpp_extension'
+             dist splat 1.5 '' splat)");
+  EXPECT_THAT(judge().message("missing-compiler"),
+              HasSubstr("splat 1.5 compiles at run time, and nvcc"));
+}
+
+TEST_F(Packages, CondaPackagesGetCondaCommands) {
+  install(R"(lib libcublas.so.12 cublasCreate ''
+             CODE=wide.fatbin exe env/bin/gmx cublasCreate libcublas.so.12; mkdir env/conda-meta
+             echo '{"depends": ["libcublas >=12.4,<13.0a0"], "files": ["bin/gmx"]}' >env/conda-meta/gromacs-2025.3-cuda_0.json)");
+  const Reported run = judge();
+  EXPECT_THAT(verdicts_of(run, "gromacs"), ElementsAre("fails"));
+  EXPECT_THAT(run.fix("missing-library"), HasSubstr("conda install 'libcublas>=12.4,<13.0a0'"));
+}
+
+TEST_F(Packages, NamesFromMetadataStayTextInCommands) {
+  install(
+      R"sh(CODE=wide.fatbin mod p/_C.cpython-39-x.so ''; py p/__init__.py 'from . import _C'; dist p 1 '' p
+               printf 'Name: --p\nVersion: 1;touch x\n' >$S/p-1.dist-info/METADATA)sh");
+  EXPECT_THAT(judge().fix("wrong-python"), HasSubstr("pip install 'p==1;touch x' --force"));
+}
+
+using RefusedFiles = PackageBuilder;
+
+TEST_F(RefusedFiles, AnExecutableStackFailsFromGlibc241) {
+  const auto with_glibc = [&](const std::string& version) {
+    install("lib usr/lib/libc.so.6 open@GLIBC_" + version + R"( ''
+            CODE=wide.fatbin mod t/_ext.so '' -Wl,-z,execstack; py t/__init__.py 'from . import _ext'; dist t 4.4 '' t)");
+    return check("--root . env");
+  };
+  EXPECT_THAT(with_glibc("2.41").faults(), ElementsAre("error[executable-stack]"));
+  EXPECT_THAT(with_glibc("2.39").findings(), Contains("note[executable-stack]"));
+}
+
+TEST_F(RefusedFiles, AnEmptyLibcudaIsWhatCudaOpens) {
+  install(R"(lib usr/lib/libcudart.so.12 cudaMalloc ''; : >usr/lib/libcuda.so.1
+             CODE=wide.fatbin mod t/_ext.so cudaMalloc usr/lib/libcudart.so.12; dist t 1 '' t)");
+  EXPECT_THAT(check("--root . env").faults(), ElementsAre("error[empty-libcuda]"));
+}
+
+TEST_F(RefusedFiles, ALostLinkAndAnEarlierImportAreNamedAsCauses) {
+  install(
+      R"(lib usr/lib/libstdc++.so.6 old@GLIBCXX_3.4 ''; lib env/lib/libstdc++.so.6 'old@GLIBCXX_3.4 new@GLIBCXX_3.4.30' ''
+             torch 2.1.0 '' usr/lib/libstdc++.so.6
+             CODE=wide.fatbin mod m/_C.so new env/lib/libstdc++.so.6 $(rpath '$ORIGIN/../../..')
+             py m/__init__.py 'import torch' 'from . import _C'; dist m 1 torch m)");
+  EXPECT_THAT(check("--root . env").fix("missing-symbol-version"),
+              HasSubstr("LD_PRELOAD=/env/lib/libstdc++.so.6"));
+  must("mv env/lib/libstdc++.so.6 env/lib/libstdc++.so.6.0.33");
+  EXPECT_THAT(check("--root . env").fix("missing-symbol-version"),
+              HasSubstr("ln -sf libstdc++.so.6.0.33 /env/lib/libstdc++.so.6"));
+}
+
+TEST_F(RefusedFiles, TheHalvesOfCublasMustBeOfOneRelease) {
+  install(
+      R"(b=$S/nvidia/cublas/lib; lib $b/libcublasLt.so.12 cublasLtMatmul ''; lib kit/libcublasLt.so.12 cublasLtMatmul ''
+             lib $b/libcublas.so.12 cublasCreate cublasLtMatmul $b/libcublasLt.so.12 $(runpath '$ORIGIN')
+             dist nvidia-cublas-cu12 12.8.4 '' nvidia/cublas; torch 2.9.0 nvidia-cublas-cu12 $b/libcublas.so.12)");
+  EXPECT_THAT(judge().faults(), IsEmpty());
+  EXPECT_THAT(judge("--env LD_LIBRARY_PATH=kit").fix("mixed-cuda-versions"),
+              HasSubstr("kit off LD_LIBRARY_PATH"));
+}
+
+}  // namespace
+}  // namespace cuvet::test
