@@ -3,7 +3,6 @@
 #include "base/soname.h"
 #include "base/text.h"
 #include "package/binary_facts.h"
-#include "platform/driver.h"
 
 namespace cuvet {
 namespace {

@@ -32,22 +32,26 @@ class PackageFinder {
     std::vector<std::optional<Kind>> kinds(all.size());
     parallel_for(all.size(), [&](size_t i) { kinds[i] = kind_of(all[i]); });
     for (size_t i = 0; i < all.size(); ++i)
-      if (kinds[i] && kinds[i] != Kind::library) working_.insert(all[i].installed);
+      if (kinds[i] && kinds[i] != Kind::library) mark_as_leading_to_gpu(*all[i].installed);
 
     const size_t first = out.size();
     for (size_t i = 0; i < all.size(); ++i) {
       GpuPackage& package = all[i];
       const bool is_user = package.remove == GpuPackage::Remove::none &&
-                           !package.installed->roots.empty() && leads_to_gpu(*package.installed);
+                           !package.installed->roots.empty() &&
+                           leads_to_gpu_.contains(package.installed);
       if (!kinds[i] && !is_user) continue;
       package.kind = kinds[i].value_or(Kind::user);
-      if (package.kind != Kind::library)
-        package.walk =
-            walk_import(modules_, *package.installed, [&](const InstalledPackage& other) {
-              return !environment_.binaries_of(other).empty() || leads_to_gpu(other);
-            });
       out.push_back(std::move(package));
     }
+    const auto matters = [&](const InstalledPackage& other) {
+      return !environment_.binaries_of(other).empty() || leads_to_gpu_.contains(&other);
+    };
+    parallel_for(out.size() - first, [&](size_t i) {
+      GpuPackage& package = out[first + i];
+      if (package.kind != Kind::library)
+        package.walk = walk_import(modules_, *package.installed, matters);
+    });
     mark_essential(out, first);
   }
 
@@ -198,13 +202,15 @@ class PackageFinder {
     });
   }
 
-  bool leads_to_gpu(const InstalledPackage& package) {
-    const auto [entry, is_new] = leads_.try_emplace(&package);
-    if (is_new)
-      entry->second = any_of(environment_.closure_of(package), [&](const InstalledPackage* other) {
-        return working_.contains(other);
-      });
-    return entry->second;
+  // The package, and all that require it in turn.
+  void mark_as_leading_to_gpu(const InstalledPackage& package) {
+    for (std::vector ahead{&package}; !ahead.empty();) {
+      const InstalledPackage* next = ahead.back();
+      ahead.pop_back();
+      if (!leads_to_gpu_.insert(next).second) continue;
+      for (const Demand& demand : environment_.demands_on(next->name))
+        if (demand.in_force) ahead.push_back(demand.by);
+    }
   }
 
   static void mark_essential(std::deque<GpuPackage>& packages, size_t first) {
@@ -230,8 +236,7 @@ class PackageFinder {
   std::set<const InstalledPackage*> wanted_;
   std::set<const InstalledPackage*> in_scope_;
   std::set<const InstalledPackage*> adopted_;
-  std::set<const InstalledPackage*> working_;
-  std::map<const InstalledPackage*, bool> leads_;
+  std::set<const InstalledPackage*> leads_to_gpu_;
 };
 
 }  // namespace

@@ -1,6 +1,8 @@
 #include "python/modules.h"
 
+#include <cstring>
 #include "base/lists.h"
+#include "base/parallel.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "text/decoder.h"
@@ -91,16 +93,17 @@ std::string PythonModules::text_of(const std::string& path) const {
     if (const auto found = tree_.resolve(path)) return read_text(tree_.open(found->path));
     throw Error("its link leads nowhere");
   } catch (const Error& error) {
+    const std::lock_guard lock(mutex_);
     unread_[path] = error.what();
     return "";
   }
 }
 
 const SourceFacts& PythonModules::source(const std::string& path) const {
-  const std::lock_guard lock(mutex_);
-  const auto [entry, is_new] = sources_.try_emplace(path);
-  if (is_new) entry->second = read_source(text_of(path));
-  return entry->second;
+  std::unique_lock lock(mutex_);
+  const Lazy<SourceFacts>& facts = sources_[path];
+  lock.unlock();
+  return facts.get([&] { return read_source(text_of(path)); });
 }
 
 void PythonModules::add_sources(const std::string& path, std::vector<std::string>& paths) const {
@@ -113,15 +116,19 @@ void PythonModules::add_sources(const std::string& path, std::vector<std::string
 
 std::vector<const SourceFacts*> PythonModules::sources_with(
     const InstalledPackage& package, const std::vector<std::string>& words) const {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   std::vector<std::string> paths;
   for (const ImportRoot& root : package.roots) add_sources(root.path, paths);
-  std::vector<const SourceFacts*> found;
-  for (const std::string& path : paths) {
-    const std::string text = text_of(path);
-    if (any_of(words, [&](const std::string& word) { return contains(text, word); }))
-      found.push_back(&source(path));
-  }
+  lock.unlock();
+  std::vector<const SourceFacts*> found(paths.size());
+  parallel_for(paths.size(), [&](size_t i) {
+    const std::string text = text_of(paths[i]);
+    const auto is_there = [&](const std::string& word) {
+      return ::memmem(text.data(), text.size(), word.data(), word.size()) != nullptr;
+    };
+    if (any_of(words, is_there)) found[i] = &source(paths[i]);
+  });
+  std::erase(found, nullptr);
   return found;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/lazy.h"
 #include "python/environment.h"
 #include "python/source.h"
 
@@ -53,7 +54,7 @@ class PythonModules {
   mutable std::recursive_mutex mutex_;
   mutable std::map<std::string, std::vector<FolderEntry>> listings_;
   mutable std::map<std::string, PythonModule> modules_;
-  mutable std::map<std::string, SourceFacts> sources_;
+  mutable std::map<std::string, Lazy<SourceFacts>> sources_;
   mutable std::map<std::string, std::string> unread_;
 };
 

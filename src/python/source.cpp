@@ -64,7 +64,9 @@ class SourceReader {
       tokens = tokens.subspan(std::min(colon + 1, tokens.size()));
     }
     while (!tokens.empty()) {
-      const size_t end = find_outside_brackets(tokens, ";");
+      const size_t end =
+          std::find_if(tokens.begin(), tokens.end(), [](const Token& t) { return t.is(";"); }) -
+          tokens.begin();
       if (end > 0) read_statement(tokens.first(end));
       tokens = tokens.subspan(std::min(end + 1, tokens.size()));
     }
@@ -212,7 +214,7 @@ class SourceReader {
   void note_word(Tokens tokens, size_t i) {
     const std::string_view word = tokens[i].text;
     facts_.loads_globally |= word == "RTLD_GLOBAL";
-    facts_.asks_capability |= word.size() >= 10 && contains(word, "capability");
+    facts_.asks_capability |= word.ends_with("capability") || word.ends_with("capability_family");
     facts_.reads_cuda_version |= word == "cuda" && i >= 2 && tokens[i - 2].is("version");
   }
 

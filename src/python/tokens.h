@@ -14,7 +14,8 @@ struct Token {
   std::string_view text;  // Of a string: what stands between the quotes, escapes and all.
 
   bool is(std::string_view word_or_sign) const {
-    return kind != Kind::string && text == word_or_sign;
+    // Nearly every test fails, and on the first character.
+    return kind != Kind::string && text[0] == word_or_sign[0] && text == word_or_sign;
   }
 };
 

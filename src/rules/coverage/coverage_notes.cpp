@@ -46,7 +46,7 @@ std::string describe_specialised(std::vector<Outcome> outcomes) {
 
 // ", with 31% of the functions". Counting means unpacking, which a vendor's library is not worth.
 std::string share_of_functions(const Case& one) {
-  if (one.subject->prebuilt() || one.subject->skimmed) return "";
+  if (one.subject->prebuilt()) return "";
   std::set<const ModuleGroup*> specialised;
   for (const Outcome& outcome : one.coverage.specialised) specialised.insert(outcome.group);
   size_t unusable = 0;
@@ -151,7 +151,8 @@ std::vector<Finding> coverage_notes(const std::vector<Case>& cases, const Catalo
   if (auto finding = stub_kernels(cases)) findings.push_back(*std::move(finding));
 
   const auto has_specialised = [](const Case& one) {
-    return one.subject->counts && loads(one) && any_of(one.coverage.specialised, defines_functions);
+    return one.subject->counts && !one.subject->skimmed && loads(one) &&
+           any_of(one.coverage.specialised, defines_functions);
   };
   if (const auto group = note_group(cases, has_specialised))
     findings.push_back(unusable_modules(*group));

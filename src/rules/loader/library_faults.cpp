@@ -73,6 +73,8 @@ class LibraryJudge {
     const GpuPackage* package = asking_package(lack);
     if (package == nullptr || component == nullptr)
       return package != nullptr && !is_bundled_name(lack.unfound->name);
+    if (vendor_component(software_, lack.startup->object(*lack.unfound->asker).name()) == component)
+      return false;  // It is a part of what asks for it.
     const auto is_required = [&](const Demand& demand) {
       return demand.in_force && matches_any(component->packages, demand.requirement->name);
     };
@@ -242,7 +244,10 @@ class LibraryJudge {
                                          (!is_optional || startup.entry.timing == Timing::certain)
                                      ? ""
                                      : " " + cause);
-    const Severity severity = absence == Absence::fatal ? Severity::error : Severity::warning;
+    if (absence == Absence::fatal && package != nullptr) fatal_causes_.insert(cause);
+    const Severity severity = absence == Absence::fatal || fatal_causes_.contains(cause)
+                                  ? Severity::error
+                                  : Severity::warning;
     Fault& fault = faults_.add(rule::missing_library, severity, cause,
                                [&](Fault& made) { describe(made, startup, unfound, absence); });
     if (fault.lacking.empty()) fault.optional_library = is_optional;
@@ -365,6 +370,7 @@ class LibraryJudge {
   std::map<std::string, std::vector<std::string>> similar_;
   std::map<const Fault*, std::vector<std::string>> listed_;
   std::map<Fault*, std::vector<Lack>> lacks_;
+  std::set<std::string> fatal_causes_;  // Lesser lacks of the same cause join those findings.
 };
 
 }  // namespace

@@ -106,16 +106,16 @@ inline constexpr Rule wrong_processor{"wrong-processor", Severity::error,
     "Install the build for that processor.",
     "The code is for x86-64, and the processor of GH200 systems is aarch64."};
 
-inline constexpr Rule executable_stack{
-    "executable-stack", Severity::error, "A library asks for an executable stack, and dlopen refuses.",
+inline constexpr Rule executable_stack{"executable-stack", Severity::error,
+    "A library asks for an executable stack, and dlopen refuses.",
     "Up to glibc 2.40, dlopen made the stack executable for such a library. It is a note for a "
     "Python module on those systems. The flag nearly always comes from an assembly file that lacks "
     "a marker, and is not needed.",
     "Upgrade the package, or clear the flag with `patchelf --clear-execstack`.",
     "libctranslate2.so.4 asks for an executable stack, which dlopen refuses from glibc 2.41."};
 
-inline constexpr Rule empty_libcuda{
-    "empty-libcuda", Severity::error, "libcuda.so.1 is an empty file.",
+inline constexpr Rule empty_libcuda{"empty-libcuda", Severity::error,
+    "libcuda.so.1 is an empty file.",
     "An image that is saved from a running GPU container keeps empty files where the driver's "
     "libraries were mounted. They are then opened in place of the driver's.",
     "Delete the empty files from the image.",

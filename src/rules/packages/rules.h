@@ -3,11 +3,10 @@
 
 #include "report/rule.h"
 
+// clang-format off
 namespace cuvet::rule {
 
-inline constexpr Rule cpu_only_build{
-    "cpu-only-build",
-    Severity::error,
+inline constexpr Rule cpu_only_build{"cpu-only-build", Severity::error,
     "A package is a build without CUDA.",
     "It is an error if the install has no other GPU work, or if GPU packages depend on this one. "
     "It is a warning for a companion of a CUDA framework, such as torchvision, whose operators "
@@ -15,9 +14,7 @@ inline constexpr Rule cpu_only_build{
     "Install its build for CUDA.",
     "torch 2.9.0+cpu is a CPU build, so it uses no GPU."};
 
-inline constexpr Rule broken_pin{
-    "broken-pin",
-    Severity::warning,
+inline constexpr Rule broken_pin{"broken-pin", Severity::warning,
     "A GPU package is installed in a version that another rules out.",
     "It is a warning if the version is older than required by a minor version or more, if compiled "
     "code is tied to another release of its framework, or if a pair that must match does not. It "
@@ -25,26 +22,20 @@ inline constexpr Rule broken_pin{
     "Install the version that is required.",
     "torch 2.14.1 requires nvidia-cudnn-cu13==9.24.0.43, and 9.13.0.50 is installed."};
 
-inline constexpr Rule overwritten_files{
-    "overwritten-files",
-    Severity::warning,
+inline constexpr Rule overwritten_files{"overwritten-files", Severity::warning,
     "One package has overwritten the binaries of a GPU package.",
     "pip lets two packages write the same file, and the later one wins. It is an error if a CPU "
     "build has replaced GPU code. Uninstalling either removes files of both.",
     "Uninstall both, and install the one that you need.",
     "onnxruntime 1.23.2 has overwritten 2 binaries of onnxruntime-gpu 1.23.2."};
 
-inline constexpr Rule missing_variant{
-    "missing-variant",
-    Severity::error,
+inline constexpr Rule missing_variant{"missing-variant", Severity::error,
     "A package has no library for the framework's CUDA version.",
     "It ships one library for each release of CUDA, and loads the one that is named for PyTorch's.",
     "Upgrade the package, or make it load the nearest library.",
     "bitsandbytes 0.45.2 picks its library by PyTorch's CUDA, 12.8, and has none for that."};
 
-inline constexpr Rule wrong_python{
-    "wrong-python",
-    Severity::error,
+inline constexpr Rule wrong_python{"wrong-python", Severity::error,
     "A module was built for another Python.",
     "Python imports only extension modules that are named for its own minor version, or abi3. The "
     "usual causes are a renamed wheel, and packages copied from one environment to another.",
@@ -52,18 +43,14 @@ inline constexpr Rule wrong_python{
     "_ext is for Python 3.11, and this is Python 3.12. Importing it fails with \"No module "
     "named\"."};
 
-inline constexpr Rule wrong_numpy{
-    "wrong-numpy",
-    Severity::error,
+inline constexpr Rule wrong_numpy{"wrong-numpy", Severity::error,
     "A module was built for NumPy 1, and NumPy 2 is installed.",
     "NumPy 2 refuses modules that were compiled against the C interface of NumPy 1. It is a "
     "warning for PyTorch, which goes on without NumPy.",
     "Install numpy<2, or a later release of the package.",
     "onnxruntime_pybind11_state was built for NumPy 1, and NumPy 2.1.3 is installed."};
 
-inline constexpr Rule missing_compiler{
-    "missing-compiler",
-    Severity::warning,
+inline constexpr Rule missing_compiler{"missing-compiler", Severity::warning,
     "A package compiles at run time, and a tool for that is missing.",
     "Triton needs a C compiler and Python's headers, FlashInfer and extensions built on import "
     "need nvcc, XLA needs libdevice, Numba NVVM, and CuPy NVRTC. It is an error where the package "
@@ -71,9 +58,7 @@ inline constexpr Rule missing_compiler{
     "Install the tool, or a package of kernels that were built beforehand.",
     "triton 3.5.0 compiles at run time, and a C compiler is not found."};
 
-inline constexpr Rule compiler_lacks_gpu{
-    "compiler-lacks-gpu",
-    Severity::warning,
+inline constexpr Rule compiler_lacks_gpu{"compiler-lacks-gpu", Severity::warning,
     "A compiler that runs at run time does not know the GPU.",
     "Kernels that were built beforehand run on later GPUs of their generation, but nvcc, ptxas and "
     "NVRTC refuse a target that is newer than they are. It is a note for NVRTC, whose callers "
@@ -81,27 +66,21 @@ inline constexpr Rule compiler_lacks_gpu{
     "Install the compiler of a toolkit that knows the GPU.",
     "torch.compile and Triton kernels fail: the ptxas of triton does not know the GPU."};
 
-inline constexpr Rule compiler_too_new{
-    "compiler-too-new",
-    Severity::warning,
+inline constexpr Rule compiler_too_new{"compiler-too-new", Severity::warning,
     "The driver refuses what a run-time compiler makes.",
     "Cubins need a driver of their own major version of CUDA. PTX needs one as new as its "
     "compiler, unless nvJitLink is there to turn it into a cubin.",
     "Upgrade the driver, or install the compiler of an older toolkit.",
     "flashinfer-python compiles with nvcc 13.0, whose output driver 570 refuses."};
 
-inline constexpr Rule optional_module{
-    "optional-module",
-    Severity::note,
+inline constexpr Rule optional_module{"optional-module", Severity::note,
     "A module does not work on the target, and is not meant to.",
     "It is for other GPUs, it is the twin of a build that is used instead, it needs a library that "
     "the package does not require, or cuvet.toml accepts it. `--strict` makes the first an error.",
     "None is needed, unless you use that module.",
     "These modules are for other GPUs."};
 
-inline constexpr Rule not_judged{
-    "not-judged",
-    Severity::note,
+inline constexpr Rule not_judged{"not-judged", Severity::note,
     "A part of the work cannot be judged from the files.",
     "Kernels that are compiled or downloaded at run time do not exist yet, and a file that could "
     "not be read may load anything. No verdict covers these.",

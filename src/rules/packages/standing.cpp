@@ -61,7 +61,7 @@ class Weigher {
   void attach(const Fault& fault) {
     for (const Startup* startup : fault.startups)
       entries_[startup - install_.startups().data()].faults.push_back(&fault);
-    if (fault.package != nullptr) of_package_[fault.package].push_back(&fault);
+    if (fault.startups.empty()) of_package_[fault.package].push_back(&fault);
   }
 
   const Case* case_of(const Binary& binary) const {
@@ -296,6 +296,9 @@ class Weigher {
       worsen(judged, entries_[index].outcome);
     for (const Fault* fault : of_package_[&package])
       worsen(judged, {fault->verdict(), fault->finding.rule});
+    if (package.kind == GpuPackage::Kind::own_work)
+      for (const Fault* fault : of_package_[nullptr])  // Those of the whole install.
+        worsen(judged, {fault->verdict(), fault->finding.rule});
     if (package.kind == GpuPackage::Kind::library)
       for (const auto& [path, binary] : package.binaries)
         if (const auto* one = lookup(in_.cases, binary); one != nullptr && (*one)->subject->reached)
