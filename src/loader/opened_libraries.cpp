@@ -71,10 +71,30 @@ class EdgeFollower {
     });
   }
 
+  // Whoever bundled the opener has bundled this too, and arranged for it to be loaded.
+  bool is_bundled_with(size_t opener, std::string_view name) const {
+    const std::string& path = startup_.object(opener).file.path;
+    return is_bundled_name(path) &&
+           any_of(system_.names_in(std::string(parent_path(path))), [&](const std::string& file) {
+             return is_bundled_name(file) && unversioned_name(file) == library_stem(name);
+           });
+  }
+
+  // Wheels have no links such as libcublas.so, so a package that requires one opens the real name.
+  bool is_required_under_a_version(std::string_view name) const {
+    const GpuPackage* package = startup_.entry.package;
+    const Component* component = vendor_component(software_, name);
+    return name.ends_with(".so") && component != nullptr && package != nullptr &&
+           any_of(package->environment().demands_of(*package->installed), [&](const Demand& d) {
+             return d.in_force && matches_any(component->packages, d.requirement->name);
+           });
+  }
+
   void follow_row(size_t opener, const OpenedLibraries& edge, std::string name) {
     const BinaryFacts facts(startup_.object(opener).binary());
     const std::string folder(parent_path(startup_.object(opener).file.path));
     if (links(opener, name) || (edge.exclusive && !facts.mentions(edge.evidence))) return;
+    if (is_bundled_with(opener, name) || is_required_under_a_version(name)) return;
     if (contains(name, "{release}")) {
       const auto release = facts.compiler_release();
       if (!release) return;
@@ -118,12 +138,14 @@ class EdgeFollower {
   const OpenedLibraries* need_for(const Component& component, const Contents& opener) const {
     static const OpenedLibraries required{.need = Need::required};
     static const OpenedLibraries expected{.need = Need::expected};
+    static const OpenedLibraries for_a_feature{.need = Need::expected, .partial = true};
     static const OpenedLibraries useful{.need = Need::useful, .partial = true};
     const bool has_kernels = !opener.fatbins.empty();
     if (component.add_on || !has_kernels) return nullptr;
     if (component.name == "CUDA runtime") return opener.runtime ? nullptr : &required;
     if (component.name == "cuBLAS") return &required;
-    return component.name == "cuDNN" ? &expected : &useful;
+    if (component.name == "NVRTC" || component.name == "nvJitLink") return &useful;
+    return component.name == "cuDNN" ? &expected : &for_a_feature;
   }
 
   void follow_strings(size_t opener) {
@@ -138,7 +160,8 @@ class EdgeFollower {
       const Component* component = vendor_component(software_, stem);
       const OpenedLibraries* edge = component ? need_for(*component, binary.contents) : nullptr;
       // Of a library's parts only the front is opened, and any of its spellings will do.
-      if (edge == nullptr || stem != component->libraries[0] || links(opener, stem) ||
+      if (edge == nullptr || !glob_match(component->libraries[0], std::string(stem)) ||
+          links(opener, stem) ||
           any_of(names, [](const std::string& name) { return name.ends_with('*'); }))
         continue;
       const int own_cuda = binary.contents.toolkit.value_or(Version{}).major;

@@ -56,7 +56,7 @@ class PackageStarter {
   void preload_for(Process& process, const GpuPackage* package, bool late) const {
     process.preload_with([preloads = preloads_, package, late](const std::string& name) {
       const std::string path = package != nullptr ? preloads->by(*package, name) : "";
-      return path.empty() && late ? preloads->by_frameworks(name) : path;
+      return path.empty() && late ? preloads->by_then(package, name) : path;
     });
   }
 
@@ -76,10 +76,6 @@ class PackageStarter {
     met_.clear();
     brought_.clear();
     for (const NativeLoad& load : package.walk.loads) play(package, load, *host);
-    if (package.framework != nullptr)
-      for (const Object& object : host->process.objects())
-        if (vendor_component(software_, object.name()) != nullptr && !object.binary().outside)
-          preloads_->note_frameworks(object.name(), object.file.path);
 
     // A framework that it requires is imported before its other parts are used.
     for (const Demand& demand : package.environment().demands_of(*package.installed))
@@ -145,6 +141,8 @@ class PackageStarter {
   void add_own(const GpuPackage& package, const EntryPoint& entry, const Startup& host) {
     Startup startup = host;
     preload_for(startup.process, &package, false);
+    // A library that no import leads to is loaded, if ever, after the package's modules.
+    if (entry.kind == EntryPoint::Kind::library) preload_for(startup.process, &package, true);
     const Load load = open_entry(startup, entry, false).load;
     // What other packages brought opens its libraries in their own startups.
     std::vector<size_t> openers = filtered(load.closure, [&](size_t index) {
@@ -153,6 +151,11 @@ class PackageStarter {
     });
     preload_for(startup.process, &package, true);
     finish_startup(startup, std::move(openers));
+    for (const size_t index : load.closure)
+      if (const Object& object = startup.object(index);
+          entry.kind == EntryPoint::Kind::module && !object.binary().outside &&
+          vendor_component(software_, object.name()) != nullptr)
+        preloads_->note_loaded(package, object.name(), object.file.path);
     for (const Step& step : startup.steps)
       for (const size_t index : step.load.closure)
         if (entry.timing == Timing::certain || step.edge != nullptr ||

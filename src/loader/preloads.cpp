@@ -39,13 +39,16 @@ std::string Preloads::by(const GpuPackage& package, const std::string& library) 
   return loaded != nullptr ? (*loaded)->path : "";
 }
 
-void Preloads::note_frameworks(std::string_view library, const std::string& path) {
-  of_frameworks_.emplace(library, path);
+void Preloads::note_loaded(const GpuPackage& package, std::string_view library,
+                           const std::string& path) {
+  loaded_.emplace(std::pair(&package, library), path);
+  if (package.framework != nullptr) loaded_.emplace(std::pair(nullptr, library), path);
 }
 
-std::string Preloads::by_frameworks(const std::string& library) const {
-  const std::string* path = lookup(of_frameworks_, library);
-  return path != nullptr ? *path : "";
+std::string Preloads::by_then(const GpuPackage* package, const std::string& library) const {
+  for (const GpuPackage* loader : {package, static_cast<const GpuPackage*>(nullptr)})
+    if (const std::string* path = lookup(loaded_, std::pair(loader, library))) return *path;
+  return "";
 }
 
 // The files, anywhere in the package, that may have a part in loading.
@@ -96,7 +99,8 @@ bool Preloads::loads_from_nvidia(const GpuPackage& package, const Copy& copy) co
   };
   if (any_of(package.walk.sources, is_helpers) || any_of(search(package), loads_it)) return true;
   return requires_directly(package, [&](const auto& name) { return name == copy.owner->name; }) &&
-         any_of(search(package), &SourceFacts::names_nvidia);
+         any_of(search(package),
+                [](const SourceFacts* s) { return s->names_nvidia || s->loads_libraries; });
 }
 
 }  // namespace cuvet

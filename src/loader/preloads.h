@@ -6,7 +6,7 @@
 //   - A package's own library: the package loads libraries somewhere.
 //   - Another package's: that one is imported and loads libraries, or is required.
 //   - One of NVIDIA's: the package, or a helper that it imports, names that library or the nvidia
-//     folder beside a load; or it requires the wheel, and names the folder anywhere.
+//     folder beside a load; or it requires the wheel, and loads libraries or names the folder.
 #pragma once
 
 #include <map>
@@ -23,9 +23,10 @@ class Preloads {
   // The copy of a library that a package's Python code loads, or "".
   std::string by(const GpuPackage& package, const std::string& library) const;
 
-  // A library that is opened late may have come with a framework that the program imports too.
-  void note_frameworks(std::string_view library, const std::string& path);
-  std::string by_frameworks(const std::string& library) const;
+  // A library that is opened late may have come with another module of the package, or with a
+  // framework that the program imports too.
+  void note_loaded(const GpuPackage& package, std::string_view library, const std::string& path);
+  std::string by_then(const GpuPackage* package, const std::string& library) const;
 
  private:
   struct Copy {
@@ -39,8 +40,8 @@ class Preloads {
 
   const Software& software_;
   const Environment& environment_;
-  std::multimap<std::string, Copy, std::less<>> copies_;  // By file name.
-  std::map<std::string, std::string> of_frameworks_;
+  std::multimap<std::string, Copy, std::less<>> copies_;                     // By file name.
+  std::map<std::pair<const GpuPackage*, std::string>, std::string> loaded_;  // Null for frameworks.
   mutable std::map<const GpuPackage*, std::vector<const SourceFacts*>> searched_;
 };
 

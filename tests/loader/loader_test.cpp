@@ -252,6 +252,8 @@ TEST_F(Loader, AnAbsentBackendIsANoteButAnAbsentCoreLibraryIsNot) {
               testing::IsSupersetOf({"note[missing-library]", "note[assumed-library]"}));
   EXPECT_THAT(check("lib").faults(), IsEmpty());
   build("lib $site/pkg/blas.abi3.so PyInit_blas f ../libcublas.so.9");
+  EXPECT_THAT(check("lib").faults(), ElementsAre("warning[missing-library]"));
+  build("echo 'from . import blas' >$site/pkg/__init__.py");
   EXPECT_THAT(check("lib").faults(), ElementsAre("error[missing-library]"));
 }
 

@@ -79,8 +79,8 @@ TEST(PythonSource, FindsLoadsAndWhatTheyName) {
   EXPECT_THAT(actions_of("ctypes.CDLL('liba.so')\nlib = x and cdll.LoadLibrary(p)\n"
                          "def f():\n  torch.ops.load_library(p)\nimportlib.import_module('m')\n"),
               ElementsAre("load(liba.so):certain", "load():guarded", "load():later", "m:certain"));
-  for (const char* text :
-       {"libops_cuda128.so", "lib/libops_cuda128", "libops_cuda%s.so", "libops_{kind}", "*.so*"})
+  for (const char* text : {"libops_cuda128.so", "lib/libops_cuda128", "libops_cuda%s.so",
+                           "libops_cuda{version}", "*.so*"})
     EXPECT_TRUE(names_library(text, "/p/libops_cuda128.so")) << text;
   for (const char* text : {"lib", "lib{}.so", "*.dll", "ops", ""})
     EXPECT_FALSE(names_library(text, "/p/libops_cuda128.so")) << text;

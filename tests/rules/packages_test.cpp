@@ -5,9 +5,9 @@
 namespace cuvet::test {
 namespace {
 
-using Packages = PackageBuilder;
+using PackageFaults = PackageBuilder;
 
-TEST_F(Packages, ACpuBuildFailsUnlessItIsBesideThePoint) {
+TEST_F(PackageFaults, ACpuBuildFailsUnlessItIsBesideThePoint) {
   install("torch 2.9.0+cpu ''");
   const Reported alone = judge();
   EXPECT_THAT(alone.verdicts(), ElementsAre("fails"));
@@ -20,14 +20,14 @@ TEST_F(Packages, ACpuBuildFailsUnlessItIsBesideThePoint) {
   EXPECT_THAT(judge().message("cpu-only-build"), HasSubstr("own needs its GPU support"));
 }
 
-TEST_F(Packages, ACompanionWithoutCudaDegradesItsFramework) {
+TEST_F(PackageFaults, ACompanionWithoutCudaDegradesItsFramework) {
   install(
       R"(torch 2.9.0 ''; SAYS='Not compiled with GPU support' mod meshes/_C.so c10 $S/torch/lib/libc10.so
              py meshes/__init__.py 'import torch' 'from . import _C'; dist meshes 0.7 torch meshes)");
   EXPECT_THAT(judge().faults(), ElementsAre("warning[cpu-only-build]"));
 }
 
-TEST_F(Packages, APinIsBrokenByAnOlderLibraryAndNotByANewer) {
+TEST_F(PackageFaults, APinIsBrokenByAnOlderLibraryAndNotByANewer) {
   const auto with_cudnn = [&](const std::string& version) {
     install("rm -rf env; wheel nvidia-cudnn-cu12 " + version + R"( cudnn libcudnn.so.9 cudnnCreate
             torch 2.9.0 nvidia-cudnn-cu12==9.10.2.21 $S/nvidia/cudnn/lib/libcudnn.so.9)");
@@ -40,7 +40,7 @@ TEST_F(Packages, APinIsBrokenByAnOlderLibraryAndNotByANewer) {
   EXPECT_THAT(with_cudnn("9.24.0.43").faults(), IsEmpty());
 }
 
-TEST_F(Packages, AMissingSymbolIsBlamedOnThePinThatExplainsIt) {
+TEST_F(PackageFaults, AMissingSymbolIsBlamedOnThePinThatExplainsIt) {
   install(R"(wheel nvidia-nccl-cu12 2.20.5 nccl libnccl.so.2 ncclAllReduce
              USES=ncclCommShrink torch 2.9.0 nvidia-nccl-cu12==2.27.5 $S/nvidia/nccl/lib/libnccl.so.2
              echo uv >$S/nvidia_nccl_cu12-2.20.5.dist-info/INSTALLER)");
@@ -54,14 +54,14 @@ TEST_F(Packages, AMissingSymbolIsBlamedOnThePinThatExplainsIt) {
   EXPECT_THAT(judge().fix("missing-library"), HasSubstr("pip install nvidia-nccl-cu12==2.27.5"));
 }
 
-TEST_F(Packages, APairMustBeOfOneVersion) {
+TEST_F(PackageFaults, APairMustBeOfOneVersion) {
   install(
       R"(CODE=wide.fatbin mod jax_cuda12_plugin/_linalg.so ''; dist jax-cuda12-plugin 0.9.2 '' jax_cuda12_plugin
              mod jaxlib/_jax.so ''; dist jaxlib 0.9.0 '' jaxlib)");
   EXPECT_THAT(judge().fix("broken-pin"), HasSubstr("jax-cuda12-plugin==0.9.0 jaxlib==0.9.0"));
 }
 
-TEST_F(Packages, OfTwoOwnersTheFileOnDiskTellsWhoWon) {
+TEST_F(PackageFaults, OfTwoOwnersTheFileOnDiskTellsWhoWon) {
   const std::string gpu = R"(CODE=wide.fatbin lib $S/onnxruntime/libprovider.so f ''
       SAYS=gpu mod onnxruntime/state.so ''; dist onnxruntime-gpu 1.23 '' onnxruntime
 )";
@@ -77,7 +77,7 @@ TEST_F(Packages, OfTwoOwnersTheFileOnDiskTellsWhoWon) {
   EXPECT_THAT(judge().faults(), IsEmpty());
 }
 
-TEST_F(Packages, ALibraryIsPickedByPyTorchsCuda) {
+TEST_F(PackageFaults, ALibraryIsPickedByPyTorchsCuda) {
   install(
       R"sh(torch 2.8.0 ''; for v in 118 126; do CODE=wide.fatbin lib $S/bits/libbits_cuda$v.so f ''; done
              py bits/__init__.py 'import torch' 'CDLL("libbits_cuda%s.so" % env.get("BITS_CUDA_VERSION", torch.version.cuda))'
@@ -88,7 +88,7 @@ TEST_F(Packages, ALibraryIsPickedByPyTorchsCuda) {
   EXPECT_THAT(judge().faults(), IsEmpty());
 }
 
-TEST_F(Packages, AModuleMustSuitThePythonAndNumPyThatItMeets) {
+TEST_F(PackageFaults, AModuleMustSuitThePythonAndNumPyThatItMeets) {
   install(R"(CODE=wide.fatbin mod old/_C.cpython-311-x86_64-linux-gnu.so ''
              py old/__init__.py 'from . import _C'; dist old 1.0 '' old)");
   EXPECT_THAT(judge().message("wrong-python"),
@@ -101,7 +101,7 @@ TEST_F(Packages, AModuleMustSuitThePythonAndNumPyThatItMeets) {
   EXPECT_THAT(judge().fix("wrong-numpy"), HasSubstr("pip install 'numpy<2'"));
 }
 
-TEST_F(Packages, ARunTimeCompilerMustBeThereKnowTheGpuAndSuitTheDriver) {
+TEST_F(PackageFaults, ARunTimeCompilerMustBeThereKnowTheGpuAndSuitTheDriver) {
   install(
       "torch 2.9.0 ''; py flashinfer/__init__.py ''; dist flashinfer-python 0.6 torch flashinfer");
   const Reported without = judge();
@@ -116,7 +116,24 @@ TEST_F(Packages, ARunTimeCompilerMustBeThereKnowTheGpuAndSuitTheDriver) {
   EXPECT_THAT(judge("--gpu h100 --driver 570").faults(), ElementsAre("warning[compiler-too-new]"));
 }
 
-TEST_F(Packages, TritonNeedsTheSystemsCompilerAndPythonsHeaders) {
+TEST_F(PackageFaults, PtxFromNvrtcNeedsADriverAsNewAsItsCompiler) {
+  install(
+      R"(SAYS='Cuda compilation tools, release 12.8, V' lib $S/md/libnvrtc.so.12 nvrtcGetPTX ''; lib libcuda.so.1 cuModuleLoad ''
+             mod md/_sim.so 'nvrtcGetPTX cuModuleLoad' $S/md/libnvrtc.so.12 libcuda.so.1 $(rpath '$ORIGIN')
+             py md/__init__.py 'from . import _sim'; dist md 8.1 '' md)");
+  const Reported run = judge("--gpu a100 --driver 550,570");
+  EXPECT_THAT(verdicts_of(run, "md"), ElementsAre("fails", "runs"));
+  EXPECT_THAT(run.fix("compiler-too-new"), HasSubstr("use driver 570"));
+}
+
+TEST_F(PackageFaults, AFrameworkForAnotherCudaIsToldTheReleasesThatAgree) {
+  install(R"(torch 2.8.0 ''; lib libcublas.so.11 cublasCreate ''
+             CODE=wide.fatbin mod onnxruntime/state.so cublasCreate libcublas.so.11; dist onnxruntime-gpu 1.17.0 '' onnxruntime)");
+  EXPECT_THAT(judge().fix("missing-library"),
+              HasSubstr("pip install 'onnxruntime-gpu>=1.18.1,<1.27' torch==2.8.0"));
+}
+
+TEST_F(PackageFaults, TritonNeedsTheSystemsCompilerAndPythonsHeaders) {
   install(
       "exe env/bin/python3.12 ''; torch 2.9.0 triton; py triton/__init__.py ''; dist triton 3.5.0 "
       "'' triton");
@@ -125,7 +142,7 @@ TEST_F(Packages, TritonNeedsTheSystemsCompilerAndPythonsHeaders) {
   EXPECT_THAT(judge().faults(), IsEmpty());
 }
 
-TEST_F(Packages, AnUnknownPackageThatBuildsItsKernelsNeedsNvcc) {
+TEST_F(PackageFaults, AnUnknownPackageThatBuildsItsKernelsNeedsNvcc) {
   install(
       R"(for k in a b c; do py splat/$k.cu ''; done; py splat/__init__.py 'def build(): import torch.utils.cpp_extension'
              dist splat 1.5 '' splat)");
@@ -133,7 +150,7 @@ TEST_F(Packages, AnUnknownPackageThatBuildsItsKernelsNeedsNvcc) {
               HasSubstr("splat 1.5 compiles at run time, and nvcc"));
 }
 
-TEST_F(Packages, CondaPackagesGetCondaCommands) {
+TEST_F(PackageFaults, CondaPackagesGetCondaCommands) {
   install(R"(lib libcublas.so.12 cublasCreate ''
              CODE=wide.fatbin exe env/bin/gmx cublasCreate libcublas.so.12; mkdir env/conda-meta
              echo '{"depends": ["libcublas >=12.4,<13.0a0"], "files": ["bin/gmx"]}' >env/conda-meta/gromacs-2025.3-cuda_0.json)");
@@ -142,7 +159,7 @@ TEST_F(Packages, CondaPackagesGetCondaCommands) {
   EXPECT_THAT(run.fix("missing-library"), HasSubstr("conda install 'libcublas>=12.4,<13.0a0'"));
 }
 
-TEST_F(Packages, NamesFromMetadataStayTextInCommands) {
+TEST_F(PackageFaults, NamesFromMetadataStayTextInCommands) {
   install(
       R"sh(CODE=wide.fatbin mod p/_C.cpython-39-x.so ''; py p/__init__.py 'from . import _C'; dist p 1 '' p
                printf 'Name: --p\nVersion: 1;touch x\n' >$S/p-1.dist-info/METADATA)sh");

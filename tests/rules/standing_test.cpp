@@ -105,6 +105,31 @@ TEST_F(Standings, WhatWasImportedBeforeIsAlreadyLoaded) {
               HasSubstr("did you mean 'torch'?"));
 }
 
+TEST_F(Standings, AFaultOfAGuardedPreloadIsMetAgainByTheCertainImport) {
+  install(R"sh(wheel nvidia-nccl-cu12 2.14.3 nccl libnccl.so.2 ncclAllReduce
+             USES=ncclMemFree torch 2.8.0 '' $S/nvidia/nccl/lib/libnccl.so.2
+             py torch/__init__.py 'if preload: CDLL("libtorch_cuda.so")' 'from . import _C')sh");
+  EXPECT_THAT(judge().faults(), ElementsAre("error[missing-symbol]"));
+}
+
+TEST_F(Standings, ALibraryThatNoImportLeadsToComesAfterTheModules) {
+  install(
+      R"(wheel nvidia-cublas-cu12 12.8.4 cublas libcublas.so.12 cublasCreate; b=$S/nvidia/cublas/lib
+             CODE=wide.fatbin mod sim/ops.so cublasCreate $b/* $(rpath '$ORIGIN/../nvidia/cublas/lib')
+             lib $S/sim/libplugin.so plugin cublasCreate $b/*; py sim/__init__.py ''; dist sim 1.0 '' sim)");
+  EXPECT_THAT(judge().faults(), IsEmpty());
+}
+
+TEST_F(Standings, ABundledLibraryFindsWhatWasBundledWithIt) {
+  install(
+      R"(SAYS='Cuda compilation tools, release 12.6, libnvrtc-builtins' lib $S/c.libs/libnvrtc-a1f1e7d6.so.12.6.85 nvrtcVersion ''
+             CODE=wide.fatbin mod c/core.so nvrtcVersion $S/c.libs/* $(rpath '$ORIGIN/../c.libs')
+             py c/__init__.py 'from . import core'; dist c 1.0 '' c c.libs)");
+  EXPECT_THAT(judge().message("missing-library"), HasSubstr("libnvrtc-builtins.so.12.6"));
+  install("lib $S/c.libs/libnvrtc-builtins-a1d5fce3.so.12.6.85 f ''");
+  EXPECT_THAT(judge().faults(), IsEmpty());
+}
+
 TEST_F(Standings, AnAcceptedModuleChangesTheMatrix) {
   install(R"(CODE=wide.fatbin mod ops/_C.so ''; CODE=narrow.fatbin mod ops/_extra.abi3.so ''
              py ops/__init__.py 'from . import _C, _extra'; dist ops 1.0 '' ops)");

@@ -257,21 +257,31 @@ std::vector<Finding> coverage_faults(const std::vector<Case>& all, const Catalog
   // Where the software fails anyway, notes on files that do not count are only noise.
   std::set<const Target*> failing;
   std::set<const Target*> too_old;
+  std::set<const Target*> framework_fails;
+  const auto is_frameworks = [](const Case& one) {
+    return one.subject->installed != nullptr && one.subject->installed->framework != nullptr;
+  };
   for (const Case& one : all) {
-    if (severity_of(one) == Severity::error) failing.insert(one.target);
-    if (severity_of(one) == Severity::error && one.coverage.runtime_too_new)
-      too_old.insert(one.target);
+    if (severity_of(one) != Severity::error) continue;
+    failing.insert(one.target);
+    if (one.coverage.runtime_too_new) too_old.insert(one.target);
+    if (is_frameworks(one)) framework_fails.insert(one.target);
   }
   std::vector<Case> cases = filtered(all, [&](const Case& one) {
     // An environment's loose cubins and objects are a stock for many GPUs.
     const bool stock = !one.subject->reached && !one.subject->binary.contents.linkage.is_dynamic;
-    // Where the driver is too old for an install's CUDA, that is all there is to say.
-    const bool follows = one.subject->installed != nullptr && !one.coverage.runtime_too_new &&
-                         too_old.contains(one.target);
+    // Where the driver is too old for an install's CUDA, that is all there is to say. And where a
+    // framework fails, another build of it brings other libraries too.
+    const bool is_lesser =
+        one.subject->prebuilt() || (is_frameworks(one) && one.weight() < Verdict::fails);
+    const bool follows =
+        one.subject->installed != nullptr && !one.coverage.runtime_too_new &&
+        (too_old.contains(one.target) || (is_lesser && framework_fails.contains(one.target)));
     return one.weight() > Verdict::jit && !stock && !follows &&
            (one.subject->counts ||
             (!failing.contains(one.target) && one.subject->installed == nullptr));
   });
+  sort_by(cases, [&](const Case& one) { return !is_frameworks(one); });
   for (Case& one : cases)
     if (one.coverage.runtime_too_new && too_old.contains(one.target))
       one.strength = Strength::certain;

@@ -54,7 +54,7 @@ void Assessment::add_reached(const LiveStep& live, std::set<const Binary*>& seen
     if (ReachedFile* known = find(object.binary()))
       known->partial &= partial;
     else
-      files.push_back({&object.binary(), partial});
+      files.push_back({&object.binary(), partial, index < live.startup->steps[0].load.first_new});
   }
 }
 

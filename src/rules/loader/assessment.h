@@ -19,7 +19,8 @@ struct Fit {
 
 struct ReachedFile {
   const Binary* binary;
-  bool partial;  // It is opened for only a part of the work.
+  bool partial;    // It is opened for only a part of the work.
+  bool inherited;  // An earlier import of the package had loaded it.
 };
 
 class Assessment {

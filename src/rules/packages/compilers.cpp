@@ -50,10 +50,60 @@ Compilers::Compilers(const Install& install, const std::vector<const Binary*>& r
   for (const GpuPackage& package : install.gpu_packages())
     if (package.kind == GpuPackage::Kind::own_work && package.modules != nullptr)
       add(package, faults);
+  for (const Startup& startup : install.startups()) find_ptx_makers(startup);
   for (const Binary* binary : reached)
     if (binary->contents.linkage.soname.starts_with("libnvrtc.so"))
       if (const auto release = BinaryFacts(*binary).compiler_release())
         loaded_nvrtc_.emplace_back(binary, *release);
+}
+
+void Compilers::find_ptx_makers(const Startup& startup) {
+  const Load& load = startup.steps[startup.own_step].load;
+  for (const size_t index : load.closure) {
+    const Object& object = startup.object(index);
+    const size_t* nvrtc = first_where(object.needed, [&](size_t i) {
+      return startup.object(i).name().starts_with("libnvrtc.so");
+    });
+    const SymbolTable* symbols = nvrtc != nullptr && index >= load.first_new
+                                     ? BinaryFacts(object.binary()).symbols()
+                                     : nullptr;
+    const auto imports = [&](std::string_view prefix) {
+      return any_of(symbols->imports(),
+                    [&](const Symbol& symbol) { return symbol.name.starts_with(prefix); });
+    };
+    if (symbols == nullptr || !imports("nvrtcGetPTX") || !imports("cuModuleLoad") ||
+        imports("nvrtcGetCUBIN") || imports("__nvJitLink"))
+      continue;
+    if (const auto release = BinaryFacts(startup.object(*nvrtc).binary()).compiler_release())
+      ptx_makers_.push_back({&startup, &object.binary(), *release});
+  }
+}
+
+void Compilers::fit_ptx_makers(const Target& target, Faults& faults) const {
+  for (const PtxMaker& maker : ptx_makers_) {
+    if (maker.release <= target.driver.cuda || target.driver.beyond_catalog) continue;
+    const auto describe = [&](Fault& fault) {
+      constexpr int unsupported_ptx = 222;
+      const Toolkit* toolkit = catalog_.toolkit(maker.release);
+      const GpuPackage* package = maker.startup->entry.package;
+      fault.finding.message = fmt::format(
+          "{} compiles its kernels to PTX with NVRTC {}, which is newer than driver {}. They fail "
+          "with {}.",
+          file_name(maker.caller->path), maker.release, target.driver.name,
+          catalog_.quote_error(unsupported_ptx));
+      fault.finding.fix = fmt::format(
+          "{}install NVRTC {} or older",
+          toolkit != nullptr ? fmt::format("use driver {} or later, or ", toolkit->driver_branch)
+                             : "",
+          target.driver.cuda);
+      if (package != nullptr && is_conda(*package->installed))
+        fault.finding.commands = {install_command(
+            *package->installed,
+            {package->installed->conda_name, fmt::format("cuda-version<={}", target.driver.cuda)})};
+    };
+    faults.add(rule::compiler_too_new, Severity::error, maker.caller->path, describe)
+        .blame(*maker.caller, *maker.startup);
+  }
 }
 
 void Compilers::add(const GpuPackage& package, Faults& faults) {
@@ -70,13 +120,15 @@ void Compilers::add(const GpuPackage& package, Faults& faults) {
   if (!known.compiles_with) {
     // Many packages ship a few kernels' source that they seldom or never compile.
     constexpr size_t least_sources = 3;
+    constexpr size_t many_sources = 25;
     constexpr size_t python_per_cuda_source = 10;
     const bool on_import = any_of(package.sources(), &SourceFacts::builds_extension);
     if (!on_import && installed.cuda_sources < least_sources) return;
     compilation.feature = "the kernels that it builds";
     compilation.needed =
         package.essential && !package.holds_kernels() && installed.cuda_sources > 0 &&
-        (on_import || installed.cuda_sources * python_per_cuda_source >= installed.python_sources);
+        (on_import || installed.cuda_sources >= many_sources ||
+         installed.cuda_sources * python_per_cuda_source >= installed.python_sources);
     if (compilation.needed) tools = {Tool::nvcc, Tool::cc};
     confirmed = [&] {
       return !package.modules->sources_with(installed, {"cpp_extension"}).empty();
@@ -198,6 +250,7 @@ void Compilers::fit_tool(const Compilation& compilation, Tool tool, const Target
 }
 
 void Compilers::fit(const Target& target, Faults& faults) const {
+  fit_ptx_makers(target, faults);
   if (target.gpu.architecture == nullptr) return;
   for (const Compilation& compilation : compilations_)
     for (const auto& [tool, copies] : compilation.found)

@@ -39,10 +39,21 @@ class Compilers {
   void fit_tool(const Compilation& compilation, Tool tool, const Target& target,
                 Faults& faults) const;
 
+  void find_ptx_makers(const Startup& startup);
+  void fit_ptx_makers(const Target& target, Faults& faults) const;
+
+  // A file that has NVRTC make PTX and never a cubin, so that the driver must compile the result.
+  struct PtxMaker {
+    const Startup* startup;
+    const Binary* caller;
+    Version release;
+  };
+
   const Install& install_;
   const Catalog& catalog_;
   std::vector<Compilation> compilations_;
   std::vector<std::pair<const Binary*, Version>> loaded_nvrtc_;
+  std::vector<PtxMaker> ptx_makers_;
 };
 
 }  // namespace cuvet

@@ -25,8 +25,8 @@ class LibraryAdvisor {
       finding.fix =
           fmt::format("{} is for CUDA {}, and {} for CUDA {}: install builds of both for one",
                       own_.name, cuda_, framework->name(), *framework->cuda_major());
-      if (cuda_ < framework->cuda_major() && exact_pin_on(environment_, own_) == nullptr)
-        finding.commands = {install_command(own_, {own_.name, as_installed(*framework->installed)},
+      if (const std::string wanted = release_beside(*framework); !wanted.empty())
+        finding.commands = {install_command(own_, {wanted, as_installed(*framework->installed)},
                                             is_conda(own_) ? "" : "--upgrade")};
       return;
     }
@@ -57,16 +57,49 @@ class LibraryAdvisor {
     return package_.cuda_major().value_or(commonest);
   }
 
-  // The framework that the package extends, if that is for another CUDA.
+  // A framework for another CUDA, with which the package has to agree: it extends that framework,
+  // or has releases for each CUDA, so that a second set of libraries would be the worse cure.
   const GpuPackage* rival_framework(const std::vector<Lack>& lacks) const {
-    const Lack& first = lacks[0];
-    for (const std::string& name : first.startup->object(*first.unfound->asker).linkage().needed)
-      for (const GpuPackage& other : install_.gpu_packages())
-        if (&other != &package_ && other.framework != nullptr &&
-            other.framework == software_.component_of(name) &&
-            other.cuda_major().value_or(cuda_) != cuda_)
-          return &other;
-    return nullptr;
+    const auto& needed = lacks[0].startup->object(*lacks[0].unfound->asker).linkage().needed;
+    return first_where(install_.gpu_packages(), [&](const GpuPackage& other) {
+      if (other.framework == nullptr || other.framework == package_.framework ||
+          !other.holds_kernels() || other.cuda_major().value_or(cuda_) == cuda_)
+        return false;
+      return any_of(needed,
+                    [&](const auto& name) {
+                      return software_.component_of(name) == other.framework;
+                    }) ||
+             !listed_releases_for(*other.cuda_major()).empty();
+    });
+  }
+
+  // ">=1.18.1,<1.27": from the first release of the last row for that CUDA, to the first for a
+  // later.
+  std::string listed_releases_for(int cuda) const {
+    std::string from;
+    std::string below;
+    for (const FrameworkRelease& release : software_.releases()) {
+      if (package_.framework == nullptr || release.framework != package_.framework->name) continue;
+      const std::string first = release.versions.substr(0, release.versions.find(' '));
+      if (has(map_to(release.cuda, &Version::major), cuda)) from = ">=" + first;
+      if (below.empty() && !release.cuda.empty() && release.cuda[0].major > cuda)
+        below = ",<" + first;
+    }
+    return from.empty() ? "" : from + below;
+  }
+
+  // The requirement for a release that suits the framework, or "" if none can be told.
+  std::string release_beside(const GpuPackage& framework) const {
+    if (exact_pin_on(environment_, own_) != nullptr) return "";
+    if (const std::string bounds = listed_releases_for(*framework.cuda_major()); !bounds.empty())
+      return own_.name + bounds;
+    if (cuda_ < framework.cuda_major()) return own_.name;
+    // torchaudio is numbered as torch is.
+    const auto theirs = Version::parse_prefix(framework.installed->version);
+    const bool in_step =
+        !software_.packages().package(own_.name).index.empty() && theirs &&
+        Version::parse_prefix(own_.version).value_or(Version{}).major == theirs->major;
+    return in_step ? fmt::format("{}=={}.{}.*", own_.name, theirs->major, theirs->minor) : "";
   }
 
   void consider(const Lack& lack) {

@@ -3,6 +3,7 @@
 #include "base/lists.h"
 #include "base/path.h"
 #include "base/prose.h"
+#include "rules/loader/rules.h"
 #include "rules/packages/rules.h"
 #include "rules/packages/standing.h"
 
@@ -47,11 +48,14 @@ void note_excuses(const Standing& standing, const Target& target, Findings& find
                                                         standing.excuses.end());
   sort_by(excuses, [](const auto& entry) { return entry.first->path; });
   for (const auto& [binary, excuse] : excuses) {
-    Finding& note = findings.merge({.rule = &rule::optional_module,
-                                    .paths = {binary->path},
-                                    .targets = {target.label()},
-                                    .message = messages[static_cast<int>(excuse.kind)],
-                                    .fix = "none is needed, unless you use them"});
+    Finding& note =
+        findings.merge({.rule = excuse.kind == Excuse::Kind::lacks_library ? &rule::missing_library
+                                                                           : &rule::optional_module,
+                        .severity = Severity::note,
+                        .paths = {binary->path},
+                        .targets = {target.label()},
+                        .message = messages[static_cast<int>(excuse.kind)],
+                        .fix = "none is needed, unless you use them"});
     if (!excuse.detail.empty())
       add_once(note.evidence, fmt::format("{}: {}", file_name(binary->path), excuse.detail));
   }

@@ -161,6 +161,13 @@ void explain_by_pin(Fault& fault, const Install& install, const Binary& importer
   const GpuPackage* asked = install.package_holding(library);
   const GpuPackage* asker = install.package_holding(importer);
   if (asked == nullptr || asked == asker) return;
+  if (const auto* claims = lookup(asked->environment().claims(), library.real_path);
+      claims != nullptr && claims->size() > 1) {
+    fault.finding.fix = fmt::format(
+        "{} and {} both write that file: uninstall both, and install the one that is required",
+        (*claims)[0].first->name, (*claims)[1].first->name);
+    return;
+  }
   const Demand* broken = nullptr;
   for (const Demand& demand : asked->environment().demands_on(asked->name())) {
     const bool is_askers = asker != nullptr && demand.by == asker->installed;

@@ -17,15 +17,16 @@ const Component* framework_named(const Software& software, const std::string& na
 
 // The package that decides this one's version: the last in the chain of exact pins. A framework's
 // companions follow it, whatever their pins say.
-const InstalledPackage& decider_of(const Environment& environment, const InstalledPackage& package,
-                                   const Software& software) {
+const InstalledPackage& decider_of(const GpuPackage& package, const Software& software) {
+  const Environment& environment = package.environment();
   constexpr int longest_chain = 8;
-  const InstalledPackage* decider = &package;
+  const InstalledPackage* decider = package.installed;
   for (int step = 0; step < longest_chain; ++step) {
     const Demand* pin = exact_pin_on(environment, *decider);
     if (pin == nullptr) break;
     decider = pin->by;
   }
+  if (package.framework == nullptr && package.kind != GpuPackage::Kind::library) return *decider;
   const KnownPackage& known = software.packages().package(decider->name);
   const InstalledPackage* framework =
       first_where(environment.packages(), [&](const InstalledPackage& other) {
@@ -78,7 +79,7 @@ std::string advise_from_index(Finding& finding, const Environment& environment,
 std::string advise_release(Finding& finding, const GpuPackage& package, const BuildWanted& wanted,
                            const Catalog& catalog) {
   const Environment& environment = package.environment();
-  const InstalledPackage& decider = decider_of(environment, *package.installed, catalog.software());
+  const InstalledPackage& decider = decider_of(package, catalog.software());
   if (std::string advice = advise_from_index(finding, environment, decider, wanted, catalog);
       !advice.empty())
     return advice;

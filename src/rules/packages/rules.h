@@ -75,8 +75,8 @@ inline constexpr Rule compiler_too_new{"compiler-too-new", Severity::warning,
 
 inline constexpr Rule optional_module{"optional-module", Severity::note,
     "A module does not work on the target, and is not meant to.",
-    "It is for other GPUs, it is the twin of a build that is used instead, it needs a library that "
-    "the package does not require, or cuvet.toml accepts it. `--strict` makes the first an error.",
+    "It is for other GPUs, it is the twin of a build that is used instead, or cuvet.toml accepts it. "
+    "`--strict` makes the first an error.",
     "None is needed, unless you use that module.",
     "These modules are for other GPUs."};
 

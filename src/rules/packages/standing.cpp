@@ -26,6 +26,13 @@ void worsen(PackageVerdict& so_far, const PackageVerdict& more) {
   if (more.verdict > so_far.verdict) so_far = more;
 }
 
+// A library of a folder, that nothing is seen to load.
+bool is_loose(const Entry& entry) {
+  return entry.is_sure() && entry.startup->entry.kind == EntryPoint::Kind::library;
+}
+
+bool is_imported(const Entry& entry) { return entry.is_sure() && !is_loose(entry); }
+
 class Weigher {
  public:
   explicit Weigher(const Weighing& weighing)
@@ -59,8 +66,16 @@ class Weigher {
 
  private:
   void attach(const Fault& fault) {
-    for (const Startup* startup : fault.startups)
-      entries_[startup - install_.startups().data()].faults.push_back(&fault);
+    std::set<const GpuPackage*> packages;
+    for (const Startup* startup : fault.startups) packages.insert(startup->entry.package);
+    // A file's faults show in the first startup that loads it, and hold for the later ones.
+    const auto inherits = [&](const ReachedFile& file) {
+      return file.inherited && fault.files.contains(file.binary);
+    };
+    for (Entry& entry : entries_)
+      if (fault.startups.contains(entry.startup) ||
+          (packages.contains(entry.package) && any_of(files_of(entry), inherits)))
+        entry.faults.push_back(&fault);
     if (fault.startups.empty()) of_package_[fault.package].push_back(&fault);
   }
 
@@ -189,8 +204,7 @@ class Weigher {
     std::map<std::string, std::vector<Entry*>> twins;
     for (Entry& entry : entries_) {
       const EntryPoint& point = entry.startup->entry;
-      const bool is_loose = point.kind == EntryPoint::Kind::library && !point.named;
-      if (entry.is_live() && (!entry.is_sure() || is_loose))
+      if (entry.is_live() && !point.named && point.kind != EntryPoint::Kind::program)
         twins[twin_key(point.path)].push_back(&entry);
     }
     for (auto& [key, group] : twins) {
@@ -199,20 +213,21 @@ class Weigher {
       };
       if (all_of(group, is_first)) {
         // A program's backend for one CUDA alone is an alternative to those that work.
-        const bool is_spare = group[0]->is_sure() && has_twin_mark(group[0]->startup->entry.path) &&
+        const bool is_spare = is_loose(*group[0]) && has_twin_mark(group[0]->startup->entry.path) &&
                               group[0]->outcome.verdict > Verdict::jit && has_working_backend();
         if (is_spare) excuse(*group[0], {Excuse::Kind::twin});
         continue;
       }
       sort_by(group, [](const Entry* entry) {
-        return std::pair(std::max(entry->outcome.verdict, Verdict::runs), entry->faults.size());
+        return std::tuple(!is_imported(*entry), std::max(entry->outcome.verdict, Verdict::runs),
+                          entry->faults.size());
       });
       // A package deep among the requirements may have no build for what is installed, and no use.
       const GpuPackage* package = group[0]->package;
       const bool has_no_use =
           package != nullptr && !package->essential && !group[0]->faults.empty();
       for (size_t i = has_no_use ? 0 : 1; i < group.size(); ++i)
-        excuse(*group[i], {Excuse::Kind::twin});
+        if (!is_imported(*group[i])) excuse(*group[i], {Excuse::Kind::twin});
     }
   }
 
@@ -225,12 +240,18 @@ class Weigher {
           append(names, fault->lacking);
       return names;
     };
-    const bool has_other = any_of(entries, [&](const Entry* entry) {
-      return entry->is_live() && entry->startup->uses_cuda && lacked_by(entry).empty();
-    });
+    // A sibling that lacks less shows that the package can do without the rest.
+    const auto has_better = [&](const std::vector<std::string>& names) {
+      return any_of(entries, [&](const Entry* other) {
+        const auto theirs = lacked_by(other);
+        return other->is_live() && other->startup->uses_cuda && theirs.size() < names.size() &&
+               all_of(theirs, [&](const std::string& name) { return has(names, name); });
+      });
+    };
     for (Entry* entry : entries)
       if (const auto names = lacked_by(entry); entry->is_live() && !entry->is_sure() &&
-                                               !names.empty() && (has_other || !package.essential))
+                                               !names.empty() &&
+                                               (!package.essential || has_better(names)))
         excuse(*entry, {Excuse::Kind::lacks_library, listed(names, 4)});
   }
 
