@@ -34,6 +34,7 @@ cuvet_floor(6 rules)
 cuvet_floor(7 host)
 
 # A command includes no other, but for these.
+set(cuvet_commands_diff_USES commands/check)
 set(cuvet_commands_pin_USES commands/check)
 set(cuvet_commands_slim_USES commands/trace)
 set(cuvet_commands_trace_READS recorder)

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/input_flags.h"
+#include "commands/diff/environment/environment_diff.h"
 #include "commands/diff/save.h"
 #include "commands/model/model.h"
 #include "commands/registry/registry.h"
@@ -30,6 +31,7 @@ struct DiffFlags {
   std::string baseline;
   std::string script;
   bool all = false;
+  bool files = false;
 };
 
 // Empty for a baseline, which holds its types already.
@@ -116,6 +118,21 @@ void refuse_to_replace_other_files(const DiffFlags& flags) {
                 flags.script);
 }
 
+// These ask about files, even of an environment.
+bool wants_files(const DiffFlags& flags) {
+  return flags.files || !flags.users.empty() || !flags.old_headers.empty() ||
+         !flags.new_headers.empty() || !flags.baseline.empty() || !flags.script.empty();
+}
+
+std::vector<Target> matrix_targets(const DiffFlags& flags, const Catalog& catalog) {
+  if (has(flags.skipped, "gpu")) return {};
+  const auto drivers =
+      map_to(flags.drivers, [&](const std::string& name) { return find_driver(catalog, name); });
+  if (!flags.gpus.empty()) return make_targets(catalog, find_gpus(catalog, flags.gpus), drivers);
+  return filtered(survey_targets(catalog, drivers, {}),
+                  [](const Target& target) { return !target.gpu.architecture->tegra; });
+}
+
 Report run_diff(const DiffFlags& flags, const Session& session) {
   refuse_to_replace_other_files(flags);
   if (has(flags.skipped, "host") && has(flags.skipped, "gpu"))
@@ -131,6 +148,14 @@ Report run_diff(const DiffFlags& flags, const Session& session) {
   if (flags.new_path.empty()) return describe_release(std::move(inputs[0]), flags, session);
 
   DiffOptions options = diff_options(flags, session);
+  std::optional<Holdings> holdings[2];
+  if (!wants_files(flags))
+    parallel_for(2, [&](size_t i) { holdings[i] = Holdings::of(inputs[i]); });
+  if (holdings[0] && holdings[1])
+    return environment_report(diff_environments(*std::move(holdings[0]), *std::move(holdings[1]),
+                                                matrix_targets(flags, session.catalog()),
+                                                std::move(options), session.catalog()));
+
   std::optional<Release> sides[2];
   parallel_for(2, [&](size_t i) {
     sides[i].emplace(open_release(paths[i], std::move(inputs[i]),
@@ -166,6 +191,8 @@ Command add_diff(CLI::App& app) {
   add_list(*command, "--skip", flags->skipped, "Leave out a part")
       ->check(CLI::IsMember({"host", "gpu", "kernels"}));
   command->add_flag("--all", flags->all, "List every change, not the first few of each kind");
+  command->add_flag("--files", flags->files,
+                    "Compare two environments file by file, not by package");
   command->add_option("--save", flags->baseline, "Write a baseline of NEW, or of the only input")
       ->type_name("FILE")
       ->configurable(false);

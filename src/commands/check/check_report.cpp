@@ -9,14 +9,6 @@
 namespace cuvet {
 namespace {
 
-std::vector<Cell> gpu_cells(const Gpu& gpu) {
-  const bool generic = gpu.name == to_string(gpu.arch);
-  const std::string generation = gpu.architecture == nullptr ? "unknown"
-                                 : gpu.architecture->tegra   ? gpu.architecture->name + " (Jetson)"
-                                                             : gpu.architecture->name;
-  return {{generic ? generation : gpu.name, Tone::strong}, to_string(gpu.arch)};
-}
-
 // GPUs down, drivers across.
 Table verdict_matrix(const CheckResult& result) {
   const std::vector<Target>& targets = result.options.targets;
@@ -166,6 +158,14 @@ void add_check_json(const CheckResult& result, Json& json) {
 }
 
 }  // namespace
+
+std::vector<Cell> gpu_cells(const Gpu& gpu) {
+  const bool generic = gpu.name == to_string(gpu.arch);
+  const std::string generation = gpu.architecture == nullptr ? "unknown"
+                                 : gpu.architecture->tegra   ? gpu.architecture->name + " (Jetson)"
+                                                             : gpu.architecture->name;
+  return {{generic ? generation : gpu.name, Tone::strong}, to_string(gpu.arch)};
+}
 
 Report check_report(const std::shared_ptr<const CheckResult>& result) {
   const CheckOptions& options = result->options;

@@ -6,6 +6,7 @@
 namespace cuvet {
 
 Cell verdict_cell(Verdict verdict);
+std::vector<Cell> gpu_cells(const Gpu& gpu);  // Its name and architecture.
 
 // Of the copy that is loaded, if there is one. "" if it is not known.
 std::string version_of(const Component& component, const Binary* library, const Install& install);

@@ -220,7 +220,7 @@ class ChangeWriter {
 
 }  // namespace
 
-std::vector<Finding> change_findings(const std::vector<LibraryDiff>& libraries, bool list_all) {
+std::vector<Finding> change_findings(std::span<const LibraryDiff> libraries, bool list_all) {
   ChangeWriter writer(list_all);
   // The table of rules has causes before their symptoms.
   for (const Rule* rule : rule::diff_rules) {

@@ -73,15 +73,9 @@ class GpuComparer {
     const GpuSupport none{"no-gpu-code"};
     const GpuSupport* now = after_.gpu.sizes.empty() ? &none : lookup(after_.gpu.support, arch);
     if (now == nullptr) return;
-    const auto old_rank = support_rank(old.verdict);
-    const auto new_rank = support_rank(now->verdict);
-    if (old_rank && new_rank && old_rank != new_rank) {
-      const Rule* rule = new_rank > old_rank     ? &rule::gpu_gained
-                         : now->verdict == "jit" ? &rule::gpu_now_jit
-                                                 : &rule::gpu_lost;
+    if (const Rule* rule = support_change(old.verdict, now->verdict))
       changes_.push_back(
           {rule, to_string(arch), fmt::format("{} to {}", old.verdict, now->verdict)});
-    }
     if (!old.oldest_driver || !now->oldest_driver) return;
     const auto ruled_out = [&](int b) {
       return b >= *old.oldest_driver && b < *now->oldest_driver;
@@ -218,6 +212,14 @@ class GpuComparer {
 };
 
 }  // namespace
+
+const Rule* support_change(std::string_view old_verdict, std::string_view new_verdict) {
+  const auto old_rank = support_rank(old_verdict);
+  const auto new_rank = support_rank(new_verdict);
+  if (!old_rank || !new_rank || old_rank == new_rank) return nullptr;
+  if (new_rank > old_rank) return &rule::gpu_gained;
+  return new_verdict == "jit" ? &rule::gpu_now_jit : &rule::gpu_lost;
+}
 
 void compare_gpu_side(const Interface& before, const Interface& after, const GpuScope& scope,
                       const Catalog& catalog, Changes& changes) {

@@ -137,6 +137,8 @@ void compare_library(LibraryDiff& library, std::span<const Interface* const> rel
     keep_demands_on_the_machine(changes);
 }
 
+}  // namespace
+
 void apply_settings(DiffResult& result) {
   const DiffOptions& options = result.options;
   std::set<const Acceptance*> used;
@@ -164,8 +166,6 @@ void apply_settings(DiffResult& result) {
                                                         acceptance.rule->id, acceptance.subject),
                                  .fix = "remove that entry of [[diff.accept]]"});
 }
-
-}  // namespace
 
 std::shared_ptr<const DiffResult> diff(Release before, Release after, DiffOptions options,
                                        const Catalog& catalog) {

@@ -57,9 +57,14 @@ struct DiffResult {
 std::shared_ptr<const DiffResult> diff(Release before, Release after, DiffOptions options,
                                        const Catalog& catalog);
 
-// The findings that changes make. One that several libraries share is one finding.
-std::vector<Finding> change_findings(const std::vector<LibraryDiff>& libraries, bool list_all);
+// Takes the changes that are accepted or ignored out of the libraries.
+void apply_settings(DiffResult& result);
 
+// The findings that changes make. One that several libraries share is one finding.
+std::vector<Finding> change_findings(std::span<const LibraryDiff> libraries, bool list_all);
+
+void add_accepted_table(Report& report, const DiffResult& result);
+void add_diff_json(Json& json, const DiffResult& result);
 Report diff_report(const std::shared_ptr<const DiffResult>& result);
 
 }  // namespace cuvet

@@ -100,15 +100,6 @@ void add_size_table(Report& report, const CodeSizes& sizes) {
   report.blocks.emplace_back(std::move(table));
 }
 
-void add_accepted_table(Report& report, const DiffResult& result) {
-  Table table{"Accepted changes", {{"rule"}, {"subject"}, {"changes", true}, {"reason"}}};
-  for (const Acceptance& entry : result.options.acceptances)
-    if (const auto count = std::ranges::count(result.accepted, &entry, &AcceptedChange::acceptance))
-      table.rows.push_back(
-          {std::string(entry.rule->id), entry.subject, with_commas(count), entry.reason});
-  if (!table.rows.empty()) report.blocks.emplace_back(std::move(table));
-}
-
 Json change_json(const Change& change, const LibraryDiff& library) {
   return {{"rule", change.rule->id},
           {"severity", to_string(change.severity)},
@@ -118,6 +109,17 @@ Json change_json(const Change& change, const LibraryDiff& library) {
           {"summary", change.summary},
           {"details", change.details},
           {"reached_by", change.reached_by}};
+}
+
+}  // namespace
+
+void add_accepted_table(Report& report, const DiffResult& result) {
+  Table table{"Accepted changes", {{"rule"}, {"subject"}, {"changes", true}, {"reason"}}};
+  for (const Acceptance& entry : result.options.acceptances)
+    if (const auto count = std::ranges::count(result.accepted, &entry, &AcceptedChange::acceptance))
+      table.rows.push_back(
+          {std::string(entry.rule->id), entry.subject, with_commas(count), entry.reason});
+  if (!table.rows.empty()) report.blocks.emplace_back(std::move(table));
 }
 
 void add_diff_json(Json& json, const DiffResult& result) {
@@ -142,8 +144,6 @@ void add_diff_json(Json& json, const DiffResult& result) {
   for (const auto& [target, size] : total_code_sizes(result))
     json["sizes"].push_back({{"target", target}, {"old", size.first}, {"new", size.second}});
 }
-
-}  // namespace
 
 Report diff_report(const std::shared_ptr<const DiffResult>& result) {
   Report report{.command = "diff", .findings = result->findings};

@@ -83,16 +83,26 @@ std::vector<LibraryPair> pair_libraries(Release& before, Release& after) {
   return pairs;
 }
 
-bool are_identical(const LibraryPair& pair) {
-  const auto is_file = [](const Library* l) { return l && l->binary && !l->problem; };
-  if (!is_file(pair.before) || !is_file(pair.after) ||
-      pair.before->binary->size != pair.after->binary->size)
-    return false;
+bool are_identical(const Binary& one, const Binary& other) {
+  if (one.size != other.size) return false;
   try {
-    return hold_same_bytes(pair.before->binary->open(), pair.after->binary->open());
+    // uv and conda link their environments' files to one copy.
+    const auto on_disk = [](const Binary& binary) -> std::optional<FileId> {
+      const auto node = binary.tree->node(binary.real_path);
+      if (!node || dynamic_cast<const DiskTree*>(binary.tree) == nullptr) return std::nullopt;
+      return node->id;
+    };
+    const auto id = on_disk(one);
+    return (id && id == on_disk(other)) || hold_same_bytes(one.open(), other.open());
   } catch (const Error&) {
     return false;  // The comparison meets the fault again, and knows whose it is.
   }
+}
+
+bool are_identical(const LibraryPair& pair) {
+  const auto is_file = [](const Library* l) { return l && l->binary && !l->problem; };
+  return is_file(pair.before) && is_file(pair.after) &&
+         are_identical(*pair.before->binary, *pair.after->binary);
 }
 
 }  // namespace cuvet

@@ -18,5 +18,6 @@ std::vector<LibraryPair> pair_libraries(Release& before, Release& after);
 
 // Whether both are files, with the same bytes.
 bool are_identical(const LibraryPair& pair);
+bool are_identical(const Binary& one, const Binary& other);
 
 }  // namespace cuvet

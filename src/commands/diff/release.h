@@ -32,6 +32,7 @@ class Release {
   // Reads names and symbols only. An input with nothing to compare is an Error.
   Release(const std::string& label, Inventories inventories);
   explicit Release(const std::string& baseline_path);
+  explicit Release(std::vector<Library> libraries) : libraries_(std::move(libraries)) {}
 
   bool has_headers() const { return headers_.has_value(); }
   std::vector<Library>& libraries() { return libraries_; }
