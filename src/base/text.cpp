@@ -92,7 +92,10 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> pieces;
   for (size_t at = 0; at < text.size();) {
-    const size_t end = std::min(text.find_first_of(separators, at), text.size());
+    // The search for one character is many times as fast.
+    const size_t end = std::min(
+        separators.size() == 1 ? text.find(separators[0], at) : text.find_first_of(separators, at),
+        text.size());
     if (end > at) pieces.push_back(text.substr(at, end - at));
     at = end + 1;
   }

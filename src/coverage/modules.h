@@ -30,8 +30,9 @@ class ModuleGroup {
   // The unpacked size, over all fatbins, of the counterparts of one of `images()`.
   uint64_t total_size(const Image& image) const;
 
-  // Whether any fatbin defines a function. One that cannot be unpacked is taken to.
-  bool has_functions() const { return sample().has_value(); }
+  // Whether any fatbin defines a function. One that cannot be unpacked is taken to, and so is one
+  // that is too large to be only data.
+  bool has_functions() const { return images()[0].size > 8 * mib || sample().has_value(); }
 
   // The name of a kernel, or "" if none can be read.
   std::string sample_name() const { return sample().value_or(""); }

@@ -40,8 +40,21 @@ class FunctionCounter {
   size_t count_ = 0;
 };
 
-// Counting means unpacking. Always counting the side that is behind stops as soon as can be.
+// The unpacked size of one image of each fatbin: a rough measure of their code.
+uint64_t code_size(const std::vector<Outcome>& outcomes) {
+  uint64_t size = 0;
+  for (const Outcome& outcome : outcomes)
+    size += outcome.group->total_size(outcome.group->images()[0]);
+  return size;
+}
+
+// Counting means unpacking. It is spared where most of a great deal of code is usable, and always
+// counting the side that is behind stops as soon as can be.
 bool few_functions_are_usable(const std::vector<Outcome>& outcomes) {
+  constexpr uint64_t much_code = 64 * mib;
+  if (const uint64_t size = code_size(filtered(outcomes, is_usable));
+      size > much_code && 2 * size > code_size(outcomes))
+    return false;
   FunctionCounter usable(filtered(outcomes, is_usable));
   FunctionCounter unusable(filtered(outcomes, std::not_fn(is_usable)));
   for (;;) {

@@ -44,8 +44,12 @@ class PackageFinder {
       package.kind = kinds[i].value_or(Kind::user);
       out.push_back(std::move(package));
     }
-    const auto matters = [&](const InstalledPackage& other) {
-      return !environment_.binaries_of(other).empty() || leads_to_gpu_.contains(&other);
+    std::set<const InstalledPackage*> libraries;
+    for (size_t i = first; i < out.size(); ++i)
+      if (out[i].kind == Kind::library) libraries.insert(out[i].installed);
+    const auto matters = [&](const InstalledPackage& other, Timing timing) {
+      return leads_to_gpu_.contains(&other) || libraries.contains(&other) ||
+             (timing == Timing::certain && !environment_.binaries_of(other).empty());
     };
     parallel_for(out.size() - first, [&](size_t i) {
       GpuPackage& package = out[first + i];

@@ -45,19 +45,21 @@ class EdgeFollower {
   }
 
  private:
-  bool opens(const Object& object, const OpenedLibraries& edge) const {
-    if (!glob_match(edge.by, unbundled_soname(object.name())) &&
-        !glob_match("*/" + edge.by, object.file.path))
-      return false;
+  static bool opens(const Object& object, const std::string& soname, const std::string& path,
+                    const OpenedLibraries& edge) {
+    if (!glob_match(edge.by, soname) && !glob_match("*/" + edge.by, path)) return false;
     if (edge.built_with.empty()) return true;
     const auto cuda = cuda_of_opener(object.binary());
     return cuda && *cuda >= edge.built_with.front() && *cuda < edge.built_with.back();
   }
 
   void follow(size_t index, bool backends) {
+    const std::string soname = unbundled_soname(startup_.object(index).name());
+    const std::string path = rooted_path(startup_.object(index).file.path);
     bool has_row = false;
     for (const OpenedLibraries& edge : software_.opened()) {
-      if ((edge.need == Need::backend) != backends || !opens(startup_.object(index), edge))
+      if ((edge.need == Need::backend) != backends ||
+          !opens(startup_.object(index), soname, path, edge))
         continue;
       has_row = true;
       for (const std::string& name : edge.names) follow_row(index, edge, name);

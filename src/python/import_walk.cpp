@@ -23,7 +23,7 @@ const ImportRoot* main_root(const InstalledPackage& package) {
 class ImportWalker {
  public:
   ImportWalker(const PythonModules& modules, const InstalledPackage& package,
-               const std::function<bool(const InstalledPackage&)>& matters)
+               const std::function<bool(const InstalledPackage&, Timing)>& matters)
       : modules_(modules), package_(package), matters_(matters) {}
 
   ImportWalk run() {
@@ -52,7 +52,7 @@ class ImportWalker {
     if (module->path.empty()) return seen->second.second = true;
     const InstalledPackage* owner = modules_.environment().owner_of(module->path);
     if (owner == nullptr) return seen->second.second = true;
-    if (owner != &package_ && !matters_(*owner)) return false;
+    if (owner != &package_ && !matters_(*owner, timing)) return false;
     seen->second.second = true;
 
     Timing& surest = walk_.packages.try_emplace(owner, timing).first->second;
@@ -119,7 +119,7 @@ class ImportWalker {
 
   const PythonModules& modules_;
   const InstalledPackage& package_;
-  const std::function<bool(const InstalledPackage&)>& matters_;
+  const std::function<bool(const InstalledPackage&, Timing)>& matters_;
   std::map<std::string, std::pair<Timing, bool>> seen_;  // And whether it was entered.
   ImportWalk walk_;
 };
@@ -142,7 +142,7 @@ bool names_library(std::string_view text, std::string_view path) {
 }
 
 ImportWalk walk_import(const PythonModules& modules, const InstalledPackage& package,
-                       const std::function<bool(const InstalledPackage&)>& matters) {
+                       const std::function<bool(const InstalledPackage&, Timing)>& matters) {
   return ImportWalker(modules, package, matters).run();
 }
 

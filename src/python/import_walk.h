@@ -31,7 +31,7 @@ struct ImportWalk {
 
 // `matters` tells the other packages that are worth entering.
 ImportWalk walk_import(const PythonModules& modules, const InstalledPackage& package,
-                       const std::function<bool(const InstalledPackage&)>& matters);
+                       const std::function<bool(const InstalledPackage&, Timing)>& matters);
 
 // Whether a string in source code names a library: in full, without its endings, as a glob, or as
 // the part before a placeholder.

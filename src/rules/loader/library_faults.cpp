@@ -244,6 +244,8 @@ class LibraryJudge {
                                          (!is_optional || startup.entry.timing == Timing::certain)
                                      ? ""
                                      : " " + cause);
+    if (package != nullptr)
+      cause = causes_.emplace(std::pair(package, unfound.name), cause).first->second;
     if (absence == Absence::fatal && package != nullptr) fatal_causes_.insert(cause);
     const Severity severity = absence == Absence::fatal || fatal_causes_.contains(cause)
                                   ? Severity::error
@@ -370,6 +372,7 @@ class LibraryJudge {
   std::map<std::string, std::vector<std::string>> similar_;
   std::map<const Fault*, std::vector<std::string>> listed_;
   std::map<Fault*, std::vector<Lack>> lacks_;
+  std::map<std::pair<const GpuPackage*, std::string>, std::string> causes_;  // By library.
   std::set<std::string> fatal_causes_;  // Lesser lacks of the same cause join those findings.
 };
 

@@ -116,11 +116,14 @@ class SymbolJudge {
   void run() {
     for (const MissingVersion& missing : step_.binding.missing_versions) report(missing);
     // A file that lacks hundreds of symbols lacks them for one or two reasons.
-    constexpr size_t most_diagnosed = 16;
+    const size_t most_diagnosed = startup_.entry.timing == Timing::certain ? 16 : 2;
     std::map<size_t, size_t> diagnosed;
     for (const Import& import : step_.binding.missing_symbols)
-      if (!neighbour_supplies(*import.symbol) && ++diagnosed[import.importer] <= most_diagnosed)
+      if (size_t& count = diagnosed[import.importer];
+          count < most_diagnosed && !neighbour_supplies(*import.symbol)) {
+        ++count;
         report(import);
+      }
     for (const Interposed& interposed : step_.binding.interposed) report(interposed);
   }
 
