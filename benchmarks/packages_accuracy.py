@@ -38,17 +38,31 @@ STACKS = [
         "torch==2.8.0 torchvision==0.23.0 torchaudio==2.8.0",
         {"torch": "torch", "torchvision": "torchvision", "torchaudio": "torchaudio"},
         [
-            Damage("a wheel removed", "uninstall nvidia-cusparse-cu12", "missing-library", "cusparse"),
+            Damage(
+                "a wheel removed", "uninstall nvidia-cusparse-cu12", "missing-library", "cusparse"
+            ),
             Damage("NCCL downgraded", "install nvidia-nccl-cu12==2.20.5", "missing-symbol", "nccl"),
-            Damage("cuDNN downgraded", "install nvidia-cudnn-cu12==9.1.0.70 --no-deps", "broken-pin", "cudnn"),
-            Damage("a companion left behind", "install torchvision==0.21.0 --no-deps", "missing-symbol", "torchvision"),
+            Damage(
+                "cuDNN downgraded",
+                "install nvidia-cudnn-cu12==9.1.0.70 --no-deps",
+                "broken-pin",
+                "cudnn",
+            ),
+            Damage(
+                "a companion left behind",
+                "install torchvision==0.21.0 --no-deps",
+                "missing-symbol",
+                "torchvision",
+            ),
         ],
     ),
     Stack(
         "onnxruntime-gpu[cuda,cudnn]==1.22.0",
         {"onnxruntime-gpu": "onnxruntime"},
         [
-            Damage("overwritten", "install onnxruntime==1.22.0", "overwritten-files", "onnxruntime-gpu"),
+            Damage(
+                "overwritten", "install onnxruntime==1.22.0", "overwritten-files", "onnxruntime-gpu"
+            ),
             Damage(
                 "swapped for its CPU build",
                 "uninstall onnxruntime-gpu && uv pip install onnxruntime==1.22.0",

@@ -154,7 +154,8 @@ class PackageFinder {
     if (any_of(binary.contents.linkage.needed, is_for_gpu)) return true;
     if (binary.contents.format != Format::shared_library || !contains(path, "-packages/"))
       return false;
-    return any_of(BinaryFacts(binary).library_names(),
+    return generates_ptx(binary) ||
+           any_of(BinaryFacts(binary).library_names(),
                   [&](const std::string& name) { return vendor_component(software_, name); });
   }
 
@@ -281,6 +282,14 @@ bool touches_gpu(const Software& software, const Binary& binary) {
            return vendor_component(software, name) != nullptr ||
                   software.is("driver_library", name);
          });
+}
+
+bool generates_ptx(const Binary& binary) {
+  const BinaryFacts facts(binary);
+  const auto is_driver = [](const std::string& name) { return library_stem(name) == "libcuda"; };
+  return binary.contents.format == Format::shared_library &&
+         any_of(facts.library_names(), is_driver) && facts.mentions("cuLaunchKernel") &&
+         facts.mentions(".target sm_");
 }
 
 void find_gpu_packages(const System& system, const PythonModules& modules,

@@ -52,6 +52,9 @@ struct GpuPackage {
 // Whether a file holds GPU code or a CUDA runtime, or links one of NVIDIA's libraries.
 bool touches_gpu(const Software& software, const Binary& binary);
 
+// Whether a file writes PTX itself and hands it to the driver, which it opens by name.
+bool generates_ptx(const Binary& binary);
+
 // A library of NVIDIA's, as opposed to a framework's or an unknown one.
 const Component* vendor_component(const Software& software, std::string_view library);
 

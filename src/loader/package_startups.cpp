@@ -27,9 +27,14 @@ class PackageStarter {
         out_(out) {}
 
   void run() {
-    // Frameworks go first: what they load is there for the others.
+    // Frameworks go first, since what they load is there for the others; of those, the one that
+    // brings the most libraries.
     std::vector<const GpuPackage*> ordered = packages_;
-    sort_by(ordered, [](const GpuPackage* p) { return p->framework == nullptr; });
+    sort_by(ordered, [](const GpuPackage* p) {
+      return p->framework == nullptr
+                 ? 0
+                 : -static_cast<int>(p->environment().closure_of(*p->installed).size());
+    });
     for (const GpuPackage* package : ordered)
       if (package->kind != GpuPackage::Kind::library) start(*package);
     for (Loan& loan : loans_) {

@@ -15,7 +15,8 @@ size_t start_of_tail(std::string_view path) {
 }
 
 const RE2& twin_mark() {
-  static const RE2 mark(R"([-_./](?:cu|cuda[-_]?v?|sm_?|torch|pt)\d{2,3}[af]?\b|)"
+  static const RE2 mark(R"([-_.](?:py)?torch[-_]?\d+\.\d+(?:\.\d+)?|)"
+                        R"([-_./](?:cu|cuda[-_]?v?|sm_?|torch|pt)\d{2,3}[af]?\b|)"
                         R"([-_./](?:cu|cuda[-_]?v?|sm_?|torch|pt)\d{2,3}[af]?_|_\d{3}\b)");
   return mark;
 }
@@ -42,6 +43,13 @@ std::optional<Version> cuda_of_twin(std::string_view path) {
   return RE2::PartialMatch(std::string(file_name(path)), release, &version.major, &version.minor)
              ? std::optional(version)
              : std::nullopt;
+}
+
+std::optional<Version> torch_of_twin(std::string_view path) {
+  static const RE2 release(R"(torch[-_]?(\d+\.\d+\.\d+))");
+  std::string text;
+  return RE2::PartialMatch(std::string(file_name(path)), release, &text) ? Version::parse(text)
+                                                                         : std::nullopt;
 }
 
 }  // namespace cuvet

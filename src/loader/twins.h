@@ -18,4 +18,7 @@ bool has_twin_mark(std::string_view path);
 // 12.8 for "libbitsandbytes_cuda128.so". Nothing where the mark has no minor version.
 std::optional<Version> cuda_of_twin(std::string_view path);
 
+// 2.1.2 for "libgraphbolt_pytorch_2.1.2.so".
+std::optional<Version> torch_of_twin(std::string_view path);
+
 }  // namespace cuvet

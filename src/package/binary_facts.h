@@ -23,7 +23,7 @@ struct FunctionTally {
 
 // What tells the kinds of libcuda apart.
 struct DriverMarks {
-  bool init_returns_34 = false;        // As that of the link-time stub does.
+  bool init_returns_34 = false;  // As that of the link-time stub does.
   std::string compatibility_note;
 };
 

@@ -7,19 +7,6 @@
 namespace cuvet {
 namespace {
 
-// Of several roots, users import the one that is named like the package, or else the largest.
-const ImportRoot* main_root(const InstalledPackage& package) {
-  const auto rank = [&](const ImportRoot& root) {
-    const std::string name = replace_all(replace_all(lower_case(root.module), "_", "-"), ".", "-");
-    return std::tuple(name == package.name, package.name.starts_with(name + "-"),
-                      !name.starts_with("test") && !name.starts_with("example"), root.files);
-  };
-  const ImportRoot* best = nullptr;
-  for (const ImportRoot& root : package.roots)
-    if (best == nullptr || rank(root) > rank(*best)) best = &root;
-  return best;
-}
-
 class ImportWalker {
  public:
   ImportWalker(const PythonModules& modules, const InstalledPackage& package,
@@ -125,6 +112,18 @@ class ImportWalker {
 };
 
 }  // namespace
+
+const ImportRoot* main_root(const InstalledPackage& package) {
+  const auto rank = [&](const ImportRoot& root) {
+    const std::string name = replace_all(replace_all(lower_case(root.module), "_", "-"), ".", "-");
+    return std::tuple(name == package.name, package.name.starts_with(name + "-"),
+                      !name.starts_with("test") && !name.starts_with("example"), root.files);
+  };
+  const ImportRoot* best = nullptr;
+  for (const ImportRoot& root : package.roots)
+    if (best == nullptr || rank(root) > rank(*best)) best = &root;
+  return best;
+}
 
 bool names_library(std::string_view text, std::string_view path) {
   constexpr size_t least_prefix = 8;

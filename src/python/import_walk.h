@@ -29,6 +29,9 @@ struct ImportWalk {
   std::vector<std::pair<const InstalledPackage*, const SourceFacts*>> sources;
 };
 
+// Of several roots, users import the one that is named like the package, or else the largest.
+const ImportRoot* main_root(const InstalledPackage& package);
+
 // `matters` tells the other packages that are worth entering.
 ImportWalk walk_import(const PythonModules& modules, const InstalledPackage& package,
                        const std::function<bool(const InstalledPackage&, Timing)>& matters);

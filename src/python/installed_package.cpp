@@ -45,7 +45,7 @@ std::vector<ImportRoot> find_roots(const std::string& site,
   return map_to(counts, [&](const auto& entry) {
     const std::string_view path = entry.first;
     return ImportRoot{replace_all(path.substr(0, path.find('.')), "/", "."), join_path(site, path),
-                      entry.second};
+                      entry.second, packages.contains(path)};
   });
 }
 

@@ -21,6 +21,7 @@ struct ImportRoot {
   std::string module;
   std::string path;
   size_t files = 0;
+  bool has_init = false;  // By the record.
 };
 
 struct InstalledPackage {

@@ -54,6 +54,43 @@ TEST_F(PackageFaults, AMissingSymbolIsBlamedOnThePinThatExplainsIt) {
   EXPECT_THAT(judge().fix("missing-library"), HasSubstr("pip install nvidia-nccl-cu12==2.27.5"));
 }
 
+TEST_F(PackageFaults, AnExactVersionUnderAnExtraIsOnlyWhatWasTested) {
+  const auto with_bound = [&](const std::string& bound) {
+    install(R"(wheel nvidia-cublas-cu12 12.1.3 cublas libcublas.so.12 cublasCreate
+               torch 2.9.0 "nvidia-cublas-cu12)" +
+            bound + R"(; extra == 'cuda'" $S/nvidia/cublas/lib/*)");
+    return judge().faults();
+  };
+  EXPECT_THAT(with_bound("==12.3.4"), IsEmpty());
+  EXPECT_THAT(with_bound(">=12.3"), ElementsAre("warning[broken-pin]"));
+}
+
+TEST_F(PackageFaults, AFrameworkIsTiedToTheTritonThatItPins) {
+  install("torch 2.8.0 triton==3.4.0; py triton/__init__.py ''; dist triton 3.5.0 '' triton");
+  EXPECT_THAT(judge().fix("broken-pin"), HasSubstr("pip install triton==3.4.0"));
+}
+
+TEST_F(PackageFaults, APackageMayHaveLostItsFilesToAnother) {
+  install("torch 2.8.0 ''; rm $S/torch/__init__.py");
+  EXPECT_THAT(judge().fix("lost-files"), HasSubstr("pip install torch==2.8.0 --force-reinstall"));
+}
+
+TEST_F(PackageFaults, OfLibrariesForEachPyTorchOnlyOneMustLoad) {
+  install(R"(torch 2.2.1 ''; lib $S/g/libops_pytorch_2.0.1.so f _ZN3c103oldEv $S/torch/lib/libc10.so
+             lib $S/g/libops_pytorch_2.2.1.so f c10 $S/torch/lib/libc10.so; py g/__init__.py 'import torch'; dist g 2.1 torch g)");
+  EXPECT_THAT(judge().faults(), IsEmpty());
+  install("rm -r $S/torch-*; torch 2.2.2 ''");
+  EXPECT_THAT(judge().fix("missing-variant"), HasSubstr("pip install torch==2.2.1"));
+}
+
+TEST_F(PackageFaults, APackageThatWritesItsOwnPtxRuns) {
+  install(
+      R"(SAYS='libcuda.so.1\0cuLaunchKernel .target sm_%u' lib $S/jit/libcore.so f ''; py jit/__init__.py ''; dist jit 1.0 '' jit)");
+  const Reported run = judge();
+  EXPECT_THAT(run.verdicts(), ElementsAre("runs"));
+  EXPECT_EQ(run.json["not_judged"][0]["package"], "jit");
+}
+
 TEST_F(PackageFaults, APairMustBeOfOneVersion) {
   install(
       R"(CODE=wide.fatbin mod jax_cuda12_plugin/_linalg.so ''; dist jax-cuda12-plugin 0.9.2 '' jax_cuda12_plugin

@@ -10,6 +10,11 @@
 namespace cuvet {
 namespace {
 
+bool lacks_code(const Case& one) {
+  return any_of(one.coverage.gaps,
+                [](const Outcome& gap) { return gap.selection.image == nullptr; });
+}
+
 class PackageRows {
  public:
   explicit PackageRows(const CheckResult& result) : result_(result) {}
@@ -91,11 +96,13 @@ class PackageRows {
     for (size_t i = 0; i < row.verdicts.size(); ++i) {
       const PackageVerdict& one = row.verdicts[i];
       if (!is_judged(i) || one.verdict <= Verdict::runs) continue;
-      const int driver = one.failing != nullptr ? driver_needed(*one.failing, *result_.catalog) : 0;
+      const bool is_own = one.failing != nullptr && one.imported == nullptr;
+      const int driver = is_own ? driver_needed(*one.failing, *result_.catalog) : 0;
       const std::string cause = driver != 0               ? ""
                                 : one.imported != nullptr ? "through " + one.imported->name()
                                 : one.cause != nullptr    ? std::string(one.cause->id)
-                                                          : "";
+                                : is_own && lacks_code(*one.failing) ? "no code"
+                                                                     : "";
       groups[{one.verdict, driver, one.verdict == Verdict::jit ? "" : cause}].push_back(i);
     }
     std::vector<std::string> phrases;

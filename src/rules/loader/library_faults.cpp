@@ -73,8 +73,6 @@ class LibraryJudge {
     const GpuPackage* package = asking_package(lack);
     if (package == nullptr || component == nullptr)
       return package != nullptr && !is_bundled_name(lack.unfound->name);
-    if (vendor_component(software_, lack.startup->object(*lack.unfound->asker).name()) == component)
-      return false;  // It is a part of what asks for it.
     const auto is_required = [&](const Demand& demand) {
       return demand.in_force && matches_any(component->packages, demand.requirement->name);
     };
@@ -123,7 +121,8 @@ class LibraryJudge {
     const bool dormant = has(absences, Absence::optional);
     for (size_t i = 0; i < absences.size(); ++i)
       report(startup, step.load.unfound[i],
-             dormant ? std::min(absences[i], Absence::optional) : absences[i]);
+             dormant ? std::min(absences[i], Absence::optional) : absences[i],
+             step.load.closure.empty() && step.edge->need == Need::required);
     return !dormant;
   }
 
@@ -209,7 +208,7 @@ class LibraryJudge {
     return brought ? Absence::declared : Absence::undeclared;
   }
 
-  void report(const Startup& startup, const Unfound& unfound, Absence absence) {
+  void report(const Startup& startup, const Unfound& unfound, Absence absence, bool opened) {
     const Binary& asker = startup.object(*unfound.asker).binary();
     if (absence == Absence::expected && input_.kind == Input::Kind::wheels &&
         software_.is("beyond_manylinux", unfound.name))
@@ -237,7 +236,8 @@ class LibraryJudge {
     const Component* component = software_.component_of(unfound.name);
     const Lack lack{&startup, &unfound};
     const GpuPackage* package = asking_package(lack);
-    const bool is_optional = is_optional_library(lack, component);
+    // What a file opens by name is judged by the need of that edge already.
+    const bool is_optional = !opened && is_optional_library(lack, component);
     std::string cause = component != nullptr ? component->name : unfound.name;
     if (package != nullptr)
       cause = package->name() + (component != nullptr && !component->framework &&

@@ -173,9 +173,15 @@ class SymbolJudge {
   void add(const Rule& rule, const Cause& cause, size_t importer, std::string_view item,
            const std::string& error) {
     const Binary& file = startup_.object(importer).binary();
+    // A package that was built for another release of its framework is one cause.
+    const GpuPackage* own = install_.package_holding(file);
+    const GpuPackage* other =
+        cause.library != nullptr ? install_.package_holding(*cause.library) : nullptr;
+    const bool by_framework =
+        own != nullptr && other != nullptr && own != other && other->framework != nullptr;
     Finding& finding =
         faults_
-            .add(rule, severity(), cause.key,
+            .add(rule, severity(), by_framework ? own->name() + " on " + other->name() : cause.key,
                  [&](Fault& fault) {
                    fault.finding.message =
                        fails_only_when_called()
@@ -315,7 +321,8 @@ class SymbolJudge {
                         !library_is_new, library.name(), library_is_new),
             fmt::format(
                 "rebuild it with -D_GLIBCXX_USE_CXX11_ABI={:d}, or install its cxx11abi{} wheel",
-                library_is_new, library_is_new ? "TRUE" : "FALSE")};
+                library_is_new, library_is_new ? "TRUE" : "FALSE"),
+            &library.binary()};
   }
 
   Cause other_pytorch(const Object& importer, const std::string& detail) const {

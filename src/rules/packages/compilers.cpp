@@ -17,6 +17,9 @@ int cuda_for_tools(const Install& install, const GpuPackage& package) {
   for (const GpuPackage& other : install.gpu_packages())
     if (other.framework != nullptr && other.holds_kernels() && other.cuda_major())
       return *other.cuda_major();
+  for (const char* name : {"cuda-version", "cudatoolkit", "cuda-toolkit"})
+    if (const InstalledPackage* toolkit = package.environment().find(name))
+      if (const auto version = Version::parse_prefix(toolkit->version)) return version->major;
   constexpr int on_most_drivers = 12;
   return on_most_drivers;
 }
@@ -117,7 +120,8 @@ void Compilers::add(const GpuPackage& package, Faults& faults) {
                     BinaryFacts(*file.second).mentions(known.evidence);
            });
   };
-  if (!known.compiles_with) {
+  const auto writes_ptx = [](const auto& file) { return generates_ptx(*file.second); };
+  if (!known.compiles_with && (package.holds_kernels() || !any_of(package.binaries, writes_ptx))) {
     // Many packages ship a few kernels' source that they seldom or never compile.
     constexpr size_t least_sources = 3;
     constexpr size_t many_sources = 25;
@@ -164,10 +168,11 @@ void Compilers::report_missing(const Compilation& compilation, const std::vector
     if (tool == Tool::python_headers)
       of_system.push_back(
           fmt::format("python{}-dev", *compilation.package->environment().layout().python));
-    if (tool == Tool::nvcc)
-      (conda ? wanted : of_system)
-          .push_back(conda ? fmt::format("cuda-nvcc={}", cuda)
-                           : fmt::format("the CUDA {} toolkit", cuda));
+    constexpr int first_with_conda_nvcc = 12;
+    if (tool == Tool::nvcc && conda && cuda >= first_with_conda_nvcc)
+      wanted.push_back(fmt::format("cuda-nvcc={}", cuda));
+    else if (tool == Tool::nvcc)
+      of_system.push_back(fmt::format("the CUDA {} toolkit", cuda));
     if (tool == Tool::nvrtc)
       wanted.push_back(conda ? fmt::format("cuda-nvrtc={}", cuda)
                              : Supply{.pip = "nvidia-cuda-nvrtc"}.wheel_for(cuda));

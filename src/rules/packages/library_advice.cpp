@@ -36,7 +36,7 @@ class LibraryAdvisor {
                              own_.version.substr(0, own_.version.find('+')))};
     if (!wanted_.empty()) commands_.push_back(install_command(own_, wanted_));
     if (!folders_.empty()) commands_.push_back(library_path_command(folders_));
-    if (commands_.empty()) return;
+    if (commands_.empty() && steps_.empty()) return;
     if (!wanted_.empty()) steps_.insert(steps_.begin(), "install " + listed(components_));
     if (!folders_.empty())
       steps_.push_back(fmt::format(
@@ -134,9 +134,15 @@ class LibraryAdvisor {
         environment_.find(demand ? demand->requirement->name : supplier);
     if (const Demand* pin = there != nullptr ? exact_pin_on(environment_, *there) : nullptr;
         pin != nullptr && pin->by != &own_ && pin->requirement->admits(there->version)) {
-      add_once(steps_, fmt::format("install a release of {} for {} {}, which {} pins", own_.name,
-                                   component.name, there->version, pin->by->name));
-      return add_once(commands_, install_command(own_, {own_.name}, "--upgrade"));
+      const bool is_behind = soname_version(name) < Version::parse_prefix(there->version);
+      add_once(steps_,
+               fmt::format(
+                   "install {} release of {} for {} {}, which {} pins{}",
+                   is_behind ? "a later" : "an earlier", own_.name, component.name, there->version,
+                   pin->by->name,
+                   is_behind ? "" : fmt::format(", or a {} that brings {}", pin->by->name, name)));
+      if (is_behind) add_once(commands_, install_command(own_, {own_.name}, "--upgrade"));
+      return;
     }
     add_once(components_, component.name);
     if (demand != nullptr && !demand->in_force && demand->by == &own_)

@@ -42,6 +42,12 @@ bool is_for_numpy_1(const Binary& binary) {
          !facts.mentions("numpy._core._multiarray_umath");
 }
 
+// From 2.12 it asks for NumPy's version first.
+bool has_old_pybind11(const Binary& binary) {
+  const BinaryFacts facts(binary);
+  return facts.mentions("pybind11 numpy support") && !facts.mentions("NumpyVersion");
+}
+
 void check_numpy(const Startup& startup, Faults& faults) {
   const Environment& environment = startup.entry.package->environment();
   const InstalledPackage* numpy = environment.find("numpy");
@@ -49,7 +55,15 @@ void check_numpy(const Startup& startup, Faults& faults) {
   const Load& load = startup.steps[startup.own_step].load;
   for (const size_t index : load.closure) {
     const Object& object = startup.object(index);
-    if (index < load.first_new || !is_for_numpy_1(object.binary())) continue;
+    if (index < load.first_new) continue;
+    if (index == load.closure[0] && !startup.borrowed && has_old_pybind11(object.binary())) {
+      Finding& note = faults.add(rule::wrong_numpy, Severity::note).blame(object.binary(), startup);
+      note.message =
+          "These were built with a pybind11 that does not know NumPy 2, and may misread arrays or "
+          "crash.";
+      note.fix = "if they do, install numpy<2";
+    }
+    if (!is_for_numpy_1(object.binary())) continue;
     const bool goes_on = BinaryFacts(object.binary()).mentions("Failed to initialize NumPy");
     const InstalledPackage* owner = environment.owner_of(startup.entry.path);
     const auto describe = [&](Fault& fault) {
@@ -106,6 +120,30 @@ void check_variant(const Install& install, const GpuPackage& package, Faults& fa
   });
 }
 
+void check_torch_variant(const Install& install, const GpuPackage& package, Faults& faults) {
+  std::set<Version> variants;
+  for (const auto& [path, binary] : package.binaries)
+    if (const auto release = torch_of_twin(path)) variants.insert(*release);
+  const InstalledPackage* torch = variants.empty() ? nullptr : package.environment().find("torch");
+  const auto release = torch != nullptr ? Version::parse_prefix(torch->version) : std::nullopt;
+  if (!release || variants.contains(*release)) return;
+  const InstalledPackage& installed = *package.installed;
+  faults.add(rule::missing_variant, Severity::error, installed.info, [&](Fault& fault) {
+    const Version last = *variants.rbegin();
+    fault.package = &package;
+    fault.finding.paths = {install.input().show(installed.info)};
+    fault.finding.message =
+        fmt::format("{} picks its libraries by PyTorch's version, and has none for {}.",
+                    installed.label(), torch->version);
+    fault.finding.fix =
+        fmt::format("install a release of it for this PyTorch, or PyTorch {}", last);
+    if (exact_pin_on(package.environment(), *torch) == nullptr)
+      fault.finding.commands = {install_command(
+          *torch,
+          {fmt::format("{}=={}", is_conda(*torch) ? torch->conda_name : torch->name, last)})};
+  });
+}
+
 }  // namespace
 
 void find_misfit_modules(const Install& install, Faults& faults) {
@@ -115,8 +153,11 @@ void find_misfit_modules(const Install& install, Faults& faults) {
     check_python(startup, faults);
     check_numpy(startup, faults);
   }
-  for (const GpuPackage& package : install.gpu_packages())
-    if (package.kind == GpuPackage::Kind::own_work) check_variant(install, package, faults);
+  for (const GpuPackage& package : install.gpu_packages()) {
+    if (package.kind != GpuPackage::Kind::own_work) continue;
+    check_variant(install, package, faults);
+    check_torch_variant(install, package, faults);
+  }
 }
 
 }  // namespace cuvet

@@ -51,10 +51,30 @@ const GpuPackage* victim_of(const Install& install, const InstalledPackage& lose
   return nullptr;
 }
 
+void check_top_files(const Install& install, const GpuPackage& package, Faults& faults) {
+  const InstalledPackage& installed = *package.installed;
+  const ImportRoot* root = main_root(installed);
+  if (root == nullptr || !root->has_init) return;
+  const Tree& tree = install.system().inventory().tree();
+  // Some images keep only the compiled files.
+  if (!tree.matching(join_path(root->path, "__init__.*")).empty()) return;
+  faults.add(rule::lost_files, Severity::error, installed.info, [&](Fault& fault) {
+    fault.package = &package;
+    fault.finding.paths = {install.input().show(installed.info)};
+    fault.finding.message =
+        fmt::format("{} has lost {}/__init__.py, so importing it gives an empty module.",
+                    installed.label(), root->module);
+    fault.finding.fix = "install it again";
+    fault.finding.commands = {reinstall_command(installed)};
+  });
+}
+
 }  // namespace
 
 void find_overwritten_files(const Install& install, const std::set<const Binary*>& reached,
                             Faults& faults) {
+  for (const GpuPackage& package : install.gpu_packages())
+    if (package.kind == GpuPackage::Kind::own_work) check_top_files(install, package, faults);
   for (const Environment& environment : install.environments()) {
     for (const auto& [path, claims] : environment.claims()) {
       const auto differs = [&, &first = claims[0]](const auto& claim) {

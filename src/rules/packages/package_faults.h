@@ -13,6 +13,7 @@ namespace cuvet {
 void find_broken_pins(const Install& install, const std::set<const Binary*>& reached,
                       Faults& faults);
 
+// Also files that went when another package was uninstalled.
 void find_overwritten_files(const Install& install, const std::set<const Binary*>& reached,
                             Faults& faults);
 

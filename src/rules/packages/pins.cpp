@@ -105,11 +105,20 @@ class PinJudge {
             return software_.component_of(name) == asked.framework;
           });
         });
-    const bool matters = differs_in_minor(*demand.requirement, version) &&
-                         (is_too_old(demand, installed) || tied) &&
+    const bool is_exact = any_of(demand.requirement->bounds, [](const Specifier& bound) {
+      return bound.relation == "==" || bound.relation == "~=";
+    });
+    const bool differs = differs_in_minor(*demand.requirement, version) &&
                          (component == nullptr || !component->optional);
-    const bool refused = matters && component != nullptr && asker.framework != nullptr &&
+    const bool too_old = differs && is_too_old(demand, installed);
+    const bool refused = too_old && component != nullptr && asker.framework != nullptr &&
                          software_.packages().supply(component->name).refuse_old;
+    // An exact version under an extra is only the one that was tested. A framework that pins
+    // another, as PyTorch does Triton, uses its inner parts.
+    const bool matters =
+        (too_old && (demand.in_force || !is_exact)) ||
+        (differs &&
+         (tied || (is_exact && asker.framework != nullptr && asked.framework != nullptr)));
     const Severity severity = refused   ? Severity::error
                               : matters ? Severity::warning
                                         : Severity::note;

@@ -17,8 +17,8 @@ inline constexpr Rule cpu_only_build{"cpu-only-build", Severity::error,
 inline constexpr Rule broken_pin{"broken-pin", Severity::warning,
     "A GPU package is installed in a version that another rules out.",
     "It is a warning if the version is older than required by a minor version or more, if compiled "
-    "code is tied to another release of its framework, or if a pair that must match does not. It "
-    "is an error for cuDNN, which frameworks refuse, and a note for a newer library.",
+    "code or a framework is tied to another release, or if a pair that must match does not. It is "
+    "an error for cuDNN, which frameworks refuse, and a note for a newer library.",
     "Install the version that is required.",
     "torch 2.14.1 requires nvidia-cudnn-cu13==9.24.0.43, and 9.13.0.50 is installed."};
 
@@ -29,9 +29,16 @@ inline constexpr Rule overwritten_files{"overwritten-files", Severity::warning,
     "Uninstall both, and install the one that you need.",
     "onnxruntime 1.23.2 has overwritten 2 binaries of onnxruntime-gpu 1.23.2."};
 
+inline constexpr Rule lost_files{"lost-files", Severity::error,
+    "A GPU package is recorded as installed, and its own top file is gone.",
+    "When two packages share files, uninstalling one takes those of the other along. Python then "
+    "imports what is left as an empty package.",
+    "Install it again.",
+    "onnxruntime-gpu 1.23.2 has lost onnxruntime/__init__.py, so importing it gives an empty module."};
+
 inline constexpr Rule missing_variant{"missing-variant", Severity::error,
-    "A package has no library for the framework's CUDA version.",
-    "It ships one library for each release of CUDA, and loads the one that is named for PyTorch's.",
+    "A package has no library for this PyTorch, or for its CUDA.",
+    "It ships one library for each release of either, and loads the one whose name matches.",
     "Upgrade the package, or make it load the nearest library.",
     "bitsandbytes 0.45.2 picks its library by PyTorch's CUDA, 12.8, and has none for that."};
 
@@ -46,7 +53,8 @@ inline constexpr Rule wrong_python{"wrong-python", Severity::error,
 inline constexpr Rule wrong_numpy{"wrong-numpy", Severity::error,
     "A module was built for NumPy 1, and NumPy 2 is installed.",
     "NumPy 2 refuses modules that were compiled against the C interface of NumPy 1. It is a "
-    "warning for PyTorch, which goes on without NumPy.",
+    "warning for PyTorch, which goes on without NumPy, and a note for a module that was built with "
+    "pybind11 before 2.12, which loads and may then misread arrays.",
     "Install numpy<2, or a later release of the package.",
     "onnxruntime_pybind11_state was built for NumPy 1, and NumPy 2.1.3 is installed."};
 
@@ -88,8 +96,8 @@ inline constexpr Rule not_judged{"not-judged", Severity::note,
     "flashinfer-python: kernels that it downloads"};
 
 inline constexpr const Rule* package_rules[] = {
-    &cpu_only_build,   &broken_pin,      &overwritten_files, &missing_variant,
-    &wrong_python,     &wrong_numpy,     &missing_compiler,  &compiler_lacks_gpu,
-    &compiler_too_new, &optional_module, &not_judged};
+    &cpu_only_build, &broken_pin, &overwritten_files, &lost_files, &missing_variant, &wrong_python,
+    &wrong_numpy, &missing_compiler, &compiler_lacks_gpu, &compiler_too_new, &optional_module,
+    &not_judged};
 
 }  // namespace cuvet::rule
