@@ -80,13 +80,13 @@ def shell(environment: Path, command: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run(["bash", "-ec", command], env=variables, capture_output=True, text=True)
 
 
-def check(environment: Path, *flags: str) -> Any:
+def check(environment: Path, *flags: str) -> dict[str, Any]:
     target = ["--isolated", "--gpu", "h100", "--driver", "580", "--format", "json"]
     done = subprocess.run([CUVET, "check", environment, *target, *flags], capture_output=True)
-    return json.loads(done.stdout)
+    return dict(json.loads(done.stdout))
 
 
-def alarms(report: Any) -> list[Any]:
+def alarms(report: dict[str, Any]) -> list[Any]:
     return [finding for finding in report["findings"] if finding["severity"] != "note"]
 
 

@@ -24,11 +24,11 @@ WORK = {
 }
 
 
-def cuvet(*arguments: str) -> Any:
+def cuvet(*arguments: str) -> dict[str, Any]:
     with tempfile.NamedTemporaryFile("r") as report:
         command = [CUVET, arguments[0], "--format", "json", "-o", report.name, *arguments[1:]]
         subprocess.run(command, stdout=subprocess.DEVNULL)
-        return json.loads(Path(report.name).read_text())
+        return dict(json.loads(Path(report.name).read_text()))
 
 
 def compare(module: str, site: Path) -> bool:
@@ -58,7 +58,7 @@ def compare(module: str, site: Path) -> bool:
     print(
         f"{package}: {report['targets'][0]['verdict']}, alarms {alarms}; status "
         f"{traced['status']}; {len(certain - absent)} of {len(certain)} certain are mapped; "
-        f"{len(of_cuda & predicted)} of the {len(of_cuda)} CUDA libraries in the trace are predicted"
+        f"{len(of_cuda & predicted)} of the {len(of_cuda)} traced CUDA libraries are predicted"
     )
     for path in sorted(absent | (of_cuda - predicted)):
         print(f"  {path}")

@@ -71,14 +71,19 @@ void Install::start_files(const std::vector<std::string>& only) {
             gpu_package(*owner) != nullptr);
   };
   start_all(find_entry_points(system_, is_covered));
-  if (has_packages || !only.empty()) return;
+  if (!only.empty()) return;
 
-  // In a folder with no GPU program or module, the libraries are what there is to judge.
+  // In a folder with no GPU package, program or module, the libraries are what there is to judge.
   std::vector<Startup>& startups = started_.startups;
   const auto has_gpu_work = [&](const Root& root) {
-    return any_of(startups, [&](const Startup& l) {
-      return l.uses_cuda && is_within(l.entry.path, root.path);
-    });
+    const auto lies_there = [&](const GpuPackage& package) {
+      const std::string& site = package.installed->site;
+      return package.kind != GpuPackage::Kind::library &&
+             (is_within(site, root.path) || is_within(root.path, site));
+    };
+    return any_of(gpu_packages_, lies_there) || any_of(startups, [&](const Startup& l) {
+             return l.uses_cuda && is_within(l.entry.path, root.path);
+           });
   };
   const auto idle = filtered(
       input().roots, [&](const Root& root) { return root.is_folder && !has_gpu_work(root); });
@@ -87,7 +92,7 @@ void Install::start_files(const std::vector<std::string>& only) {
                   [&](const Root& root) { return is_within(entry.binary->names[0], root.path); });
   };
   if (!idle.empty()) start_all(filtered(library_entry_points(system_), is_in_idle_folder));
-  if (!startups.empty()) return;
+  if (!startups.empty() || has_packages) return;
   const bool has_starts =
       any_of(others_, [](const Startup& l) { return l.entry.kind != EntryPoint::Kind::library; });
   for (Startup& startup : std::exchange(others_, {}))

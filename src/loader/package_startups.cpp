@@ -65,14 +65,22 @@ class PackageStarter {
     });
   }
 
+  // A package may carry files for other processors too. It is for the interpreter's, if it has any
+  // for that, and else for the commonest.
   std::optional<Startup> host_of(const GpuPackage& package) const {
-    const Binary* sample = package.binaries.empty() ? nullptr : package.binaries[0].second;
+    std::map<uint16_t, size_t> counts;
+    for (const auto& [path, binary] : package.binaries) ++counts[binary->contents.machine];
     for (const NativeLoad& load : package.walk.loads)
-      if (sample == nullptr || sample->contents.machine == 0) sample = system_.probe(load.path);
-    if (sample == nullptr) return std::nullopt;
-    const uint16_t machine =
-        sample->contents.machine != 0 ? sample->contents.machine : own_machine();
-    return start_interpreter(system_, package.environment().layout().interpreter, machine);
+      if (const Binary* binary = system_.probe(load.path)) ++counts[binary->contents.machine];
+    if (counts.empty()) return std::nullopt;
+    const std::string& python = package.environment().layout().interpreter;
+    const Binary* interpreter = python.empty() ? nullptr : system_.probe(python);
+    uint16_t machine = interpreter != nullptr ? interpreter->contents.machine : own_machine();
+    if (machine == 0 || !counts.contains(machine))
+      for (const auto& [other, count] : counts)
+        if (other != 0 && (machine == 0 || !counts.contains(machine) || count > counts.at(machine)))
+          machine = other;
+    return start_interpreter(system_, python, machine != 0 ? machine : own_machine());
   }
 
   void start(const GpuPackage& package) {
@@ -93,7 +101,8 @@ class PackageStarter {
           play(package, load, *host);
         }
     for (const EntryPoint& entry : other_entries(package))
-      if (!met_.contains(entry.binary)) add_own(package, entry, *host);
+      if (!met_.contains(entry.binary) && host->process.suits(*entry.binary))
+        add_own(package, entry, *host);
   }
 
   void play(const GpuPackage& package, const NativeLoad& load, Startup& host) {

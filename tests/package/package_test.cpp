@@ -26,7 +26,7 @@ class Packages : public TreeBuilder {
 };
 
 TEST_F(Packages, ALoneWheelsRequirementsAreNotMissingAndThisMachineIsNotConsulted) {
-  wheel("pkg", "Name: pkg\r\nRequires-Dist: nvidia_cublas (>=13, <14); extra == 'cuda'", "-fz");
+  wheel("pkg", "Name: pkg\r\nRequires-Dist: nvidia_cublas (>=13, <14); os_name == 'posix'", "-fz");
   const Reported declared = check("pkg.whl --gpu h100,b200");
   EXPECT_THAT(declared.verdicts(), ElementsAre("runs", "fails"));
   EXPECT_EQ(declared.json["targets"][0]["files"][0]["path"], "pkg.whl!/pkg/_C.abi3.so");

@@ -130,6 +130,11 @@ TEST_F(Standings, ABundledLibraryFindsWhatWasBundledWithIt) {
   EXPECT_THAT(judge().faults(), IsEmpty());
 }
 
+TEST_F(Standings, AFolderOfLibrariesBesideAnEnvironmentIsStillJudged) {
+  install("torch 2.8.0 ''; CODE=narrow.fatbin lib mine/libk.so k ''");
+  EXPECT_THAT(judge("mine --gpu rtx5090").verdicts(), ElementsAre("fails"));
+}
+
 TEST_F(Standings, AnAcceptedModuleChangesTheMatrix) {
   install(R"(CODE=wide.fatbin mod ops/_C.so ''; CODE=narrow.fatbin mod ops/_extra.abi3.so ''
              py ops/__init__.py 'from . import _C, _extra'; dist ops 1.0 '' ops)");

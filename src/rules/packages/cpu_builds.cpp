@@ -125,7 +125,7 @@ class CpuBuildJudge {
           replace_all(known.gpu_build, "{cuda}", std::to_string(cuda_major()));
       const size_t flags = std::min(wanted.find(' '), wanted.size());
       if (known.gpu_plugin.empty()) finding.commands = {uninstall_command({&installed})};
-      const std::string pin = known.gpu_plugin.empty() ? "" : "==" + installed.version;
+      const std::string pin = "==" + installed.version.substr(0, installed.version.find('+'));
       finding.commands.push_back(
           install_command(installed, {wanted.substr(0, flags) + pin}, trim(wanted.substr(flags))));
     }

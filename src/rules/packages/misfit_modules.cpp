@@ -148,7 +148,9 @@ void check_torch_variant(const Install& install, const GpuPackage& package, Faul
 
 void find_misfit_modules(const Install& install, Faults& faults) {
   for (const Startup& startup : install.startups()) {
-    if (startup.entry.kind != EntryPoint::Kind::module || startup.entry.package == nullptr)
+    const GpuPackage* package = startup.entry.package;
+    if (startup.entry.kind != EntryPoint::Kind::module || package == nullptr ||
+        package->modules == nullptr)
       continue;
     check_python(startup, faults);
     check_numpy(startup, faults);

@@ -224,10 +224,12 @@ class Weigher {
       });
       // A package deep among the requirements may have no build for what is installed, and no use.
       const GpuPackage* package = group[0]->package;
-      const bool has_no_use =
-          package != nullptr && !package->essential && !group[0]->faults.empty();
-      for (size_t i = has_no_use ? 0 : 1; i < group.size(); ++i)
-        if (!is_imported(*group[i])) excuse(*group[i], {Excuse::Kind::twin});
+      const bool has_no_use = package != nullptr && !package->essential &&
+                              !is_imported(*group[0]) && !group[0]->faults.empty();
+      for (Entry* entry : group)
+        if (const bool is_best = entry->startup->entry.binary == group[0]->startup->entry.binary;
+            has_no_use || (!is_best && !is_imported(*entry)))
+          excuse(*entry, {Excuse::Kind::twin});
     }
   }
 

@@ -1,5 +1,5 @@
 # For `promtool test rules`. GPU 0 is healthy, though idle, power capped and hit by a faulty program.
-rule_files: [../../examples/watch-alerts.yml]
+rule_files: [../../../examples/watch-alerts.yml]
 evaluation_interval: 1m
 
 tests:
