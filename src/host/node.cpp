@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include "base/file.h"
 #include "base/lists.h"
 #include "base/path.h"

@@ -58,10 +58,20 @@ class PackageStarter {
     return found != nullptr ? *found : nullptr;
   }
 
+  // The package's own preloads, then those of the frameworks that were imported before it.
   void preload_for(Process& process, const GpuPackage* package, bool late) const {
-    process.preload_with([preloads = preloads_, package, late](const std::string& name) {
-      const std::string path = package != nullptr ? preloads->by(*package, name) : "";
-      return path.empty() && late ? preloads->by_then(package, name) : path;
+    std::vector<const GpuPackage*> loaders;
+    if (package != nullptr) {
+      loaders = {package};
+      const bool follows = follows_framework(*package);
+      for (const GpuPackage* other : packages_)
+        if (other->framework != nullptr && (follows || has(imported_, other)))
+          add_once(loaders, other);
+    }
+    process.preload_with([preloads = preloads_, package, loaders, late](const std::string& name) {
+      for (const GpuPackage* loader : loaders)
+        if (std::string path = preloads->by(*loader, name); !path.empty()) return path;
+      return late ? preloads->by_then(package, name) : std::string();
     });
   }
 
@@ -83,9 +93,26 @@ class PackageStarter {
     return start_interpreter(system_, python, machine != 0 ? machine : own_machine());
   }
 
+  // What only the add-ons of a framework import, a program imports after that framework.
+  bool follows_framework(const GpuPackage& package) const {
+    const auto imports_framework = [&](const GpuPackage* user) {
+      return any_of(user->walk.packages, [&](const auto& imported) {
+        const GpuPackage* other = package_of(imported.first);
+        return imported.second == Timing::certain && other != nullptr &&
+               other->framework != nullptr;
+      });
+    };
+    if (package.framework != nullptr) return false;
+    const auto users = filtered(packages_, [&](const GpuPackage* user) {
+      return user != &package && user->walk.packages.contains(package.installed);
+    });
+    return !users.empty() && all_of(users, imports_framework);
+  }
+
   void start(const GpuPackage& package) {
     std::optional<Startup> host = host_of(package);
     if (!host) return;
+    imported_.clear();
     met_.clear();
     brought_.clear();
     for (const NativeLoad& load : package.walk.loads) play(package, load, *host);
@@ -140,6 +167,7 @@ class PackageStarter {
     if (loader == &package)
       for (size_t i = host.process.objects().size(); i < next.process.objects().size(); ++i)
         brought_.push_back(i);
+    if (certain && loader != nullptr) add_once(imported_, loader);
     host.process = std::move(next.process);
   }
 
@@ -154,9 +182,8 @@ class PackageStarter {
 
   void add_own(const GpuPackage& package, const EntryPoint& entry, const Startup& host) {
     Startup startup = host;
-    preload_for(startup.process, &package, false);
     // A library that no import leads to is loaded, if ever, after the package's modules.
-    if (entry.kind == EntryPoint::Kind::library) preload_for(startup.process, &package, true);
+    preload_for(startup.process, &package, entry.kind == EntryPoint::Kind::library);
     const Load load = open_entry(startup, entry, false).load;
     // What other packages brought opens its libraries in their own startups.
     std::vector<size_t> openers = filtered(load.closure, [&](size_t index) {
@@ -213,7 +240,8 @@ class PackageStarter {
   const std::vector<const GpuPackage*>& packages_;
   std::shared_ptr<Preloads> preloads_;  // The processes keep it.
   PackageStartups& out_;
-  std::set<const Binary*> met_;  // By the package in hand.
+  std::vector<const GpuPackage*> imported_;  // By the package in hand, so far.
+  std::set<const Binary*> met_;              // By that package.
   std::vector<size_t> brought_;  // The objects of its process that its own loads brought.
   std::set<StartupKey> own_keys_;
   std::vector<Loan> loans_;

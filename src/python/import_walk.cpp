@@ -76,7 +76,7 @@ class ImportWalker {
     const auto* entered = lookup(seen_, name);
     if (entered == nullptr || !entered->second || modules_.find(name)->folders.empty()) return;
     for (const std::string& inner : action.names)
-      import(name + "." + inner, timing, &source, depth);
+      import(fmt::format("{}.{}", name, inner), timing, &source, depth);
   }
 
   void load(const Action& action, const SourceFacts& source, const InstalledPackage& owner,

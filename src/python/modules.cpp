@@ -46,7 +46,7 @@ std::string PythonModules::file_named(const std::string& folder, const std::stri
   for (auto at = first_from(entries, stem + "."); at != entries.end(); ++at) {
     std::string_view rest = at->name;
     if (!consume(rest, stem) || !consume(rest, ".")) break;
-    const std::string path = join_path(folder, at->name);
+    std::string path = join_path(folder, at->name);
     if (rest == "py") source = path;
     if (rest == "so" || rest == "abi3.so") return path;
     if (!rest.starts_with("cpython-") || !rest.ends_with(".so")) continue;

@@ -96,6 +96,8 @@ TEST_F(PackageFaults, APairMustBeOfOneVersion) {
       R"(CODE=wide.fatbin mod jax_cuda12_plugin/_linalg.so ''; dist jax-cuda12-plugin 0.9.2 '' jax_cuda12_plugin
              mod jaxlib/_jax.so ''; dist jaxlib 0.9.0 '' jaxlib)");
   EXPECT_THAT(judge().fix("broken-pin"), HasSubstr("jax-cuda12-plugin==0.9.0 jaxlib==0.9.0"));
+  install("rm -r $S/jaxlib-*; dist jaxlib 0.4.34 '' jaxlib");
+  EXPECT_THAT(judge().faults(), IsEmpty());
 }
 
 TEST_F(PackageFaults, OfTwoOwnersTheFileOnDiskTellsWhoWon) {
@@ -112,6 +114,20 @@ TEST_F(PackageFaults, OfTwoOwnersTheFileOnDiskTellsWhoWon) {
       HasSubstr("pip uninstall -y onnxruntime onnxruntime-gpu\npip install onnxruntime-gpu==1.23"));
   install(gpu);
   EXPECT_THAT(judge().faults(), IsEmpty());
+}
+
+TEST_F(PackageFaults, ACpuBuildMayHaveLeftNothingOfTheGpuBuild) {
+  install(R"(SAYS=gpu mod onnxruntime/state.so ''; dist onnxruntime-gpu 1.23 '' onnxruntime
+             SAYS=cpu mod onnxruntime/state.so ''; dist onnxruntime 1.23 '' onnxruntime)");
+  EXPECT_THAT(judge().fix("cpu-only-build"),
+              HasSubstr("pip uninstall -y onnxruntime onnxruntime-gpu\n"));
+}
+
+TEST_F(PackageFaults, ACompanionFollowsAFrameworkThatAnotherPins) {
+  install(R"(torch 2.6.0 ''; py vision/__init__.py ''; dist vision 1.0 torch==2.6.0 vision
+             CODE=wide.fatbin mod audio/_C.so '' $S/torch/lib/libtorch_cuda.so
+             py audio/__init__.py 'import torch' 'from . import _C'; dist audio 2.10 torch==2.10.0 audio)");
+  EXPECT_THAT(judge().fix("broken-pin"), HasSubstr("pip install audio torch==2.6.0"));
 }
 
 TEST_F(PackageFaults, ALibraryIsPickedByPyTorchsCuda) {

@@ -103,6 +103,8 @@ TEST_F(Standings, WhatWasImportedBeforeIsAlreadyLoaded) {
   EXPECT_THAT(judge("--package Torch").verdicts(), ElementsAre("runs"));
   EXPECT_THAT(cuvet("check env --gpu h100 --package torhc").err,
               HasSubstr("did you mean 'torch'?"));
+  install("py layers/__init__.py 'import torch' 'import gemm'; dist layers 1.0 gemm layers");
+  EXPECT_THAT(judge().faults(), IsEmpty());
 }
 
 TEST_F(Standings, AFaultOfAGuardedPreloadIsMetAgainByTheCertainImport) {

@@ -71,6 +71,17 @@ class CpuBuildJudge {
                    [&](const Demand& d) { return d.in_force && d.by == user.installed; }));
   }
 
+  // The GPU build of which no binary is left.
+  static const InstalledPackage* overwritten_by(const GpuPackage& package) {
+    for (const auto& [path, claims] : package.environment().claims())
+      if (any_of(claims, [&](const auto& claim) { return claim.first == package.installed; }))
+        for (const auto& [owner, record] : claims)
+          if (owner != package.installed &&
+              (contains(owner->name, "-gpu") || contains(owner->name, "-cu")))
+            return owner;
+    return nullptr;
+  }
+
   Fault& add(const GpuPackage& package, Severity severity) {
     const InstalledPackage& installed = *package.installed;
     Fault& fault = faults_.add(rule::cpu_only_build, severity, installed.site + installed.name);
@@ -108,7 +119,12 @@ class CpuBuildJudge {
       finding.message += fmt::format(" {} {} its GPU support.", listed(leaning, 3),
                                      leaning.size() == 1 ? "needs" : "need");
     const KnownPackage& known = software_.packages().package(installed.name);
-    if (is_conda(installed)) {
+    if (const InstalledPackage* other = overwritten_by(package)) {
+      finding.message += fmt::format(" It has overwritten {}.", other->label());
+      finding.fix = fmt::format("uninstall both, and install {} alone", other->name);
+      finding.commands = {uninstall_command({&installed, other}),
+                          install_command(*other, {as_installed(*other)})};
+    } else if (is_conda(installed)) {
       finding.commands = {install_command(
           installed,
           {known.conda_build.empty() ? installed.conda_name + "=*=*cuda*" : known.conda_build})};

@@ -62,12 +62,14 @@ std::string within_pins(const Environment& environment, const std::string& name,
   return all.text();
 }
 
+bool is_exact(const Requirement& requirement) {
+  return any_of(requirement.bounds, [](const Specifier& bound) {
+    return bound.relation == "==" || bound.relation == "~=";
+  });
+}
+
 const Demand* exact_pin_on(const Environment& environment, const InstalledPackage& package) {
-  const auto pins = [](const Demand& demand) {
-    return demand.in_force && any_of(demand.requirement->bounds, [](const Specifier& bound) {
-             return bound.relation == "==" || bound.relation == "~=";
-           });
-  };
+  const auto pins = [](const Demand& d) { return d.in_force && is_exact(*d.requirement); };
   // Of several, the one that nothing requires in turn is the one that the user chose.
   std::vector<const Demand*> all;
   for (const Demand& demand : environment.demands_on(package.name))

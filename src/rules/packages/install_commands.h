@@ -24,6 +24,8 @@ std::string as_installed(const InstalledPackage& package);
 std::string within_pins(const Environment& environment, const std::string& name,
                         const InstalledPackage* asker = nullptr);
 
+bool is_exact(const Requirement& requirement);
+
 // A package that ties this one to its version, or null.
 const Demand* exact_pin_on(const Environment& environment, const InstalledPackage& package);
 

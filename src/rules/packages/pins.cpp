@@ -28,8 +28,10 @@ void advise_on_pin(Finding& finding, const Demand& demand, const GpuPackage& ask
                    bool is_companion) {
   const Environment& environment = asked.environment();
   const InstalledPackage& installed = *asked.installed;
-  const Demand* pin = exact_pin_on(environment, installed);
-  const bool is_held = pin != nullptr && pin->requirement->admits(installed.version);
+  const bool is_held = any_of(environment.demands_on(installed.name), [&](const Demand& other) {
+    return other.in_force && is_exact(*other.requirement) &&
+           other.requirement->admits(installed.version);
+  });
   if (is_companion && (is_held || (!is_too_old(demand, installed) &&
                                    exact_pin_on(environment, *demand.by) == nullptr))) {
     finding.fix =
@@ -105,9 +107,7 @@ class PinJudge {
             return software_.component_of(name) == asked.framework;
           });
         });
-    const bool is_exact = any_of(demand.requirement->bounds, [](const Specifier& bound) {
-      return bound.relation == "==" || bound.relation == "~=";
-    });
+    const bool exact = is_exact(*demand.requirement);
     const bool differs = differs_in_minor(*demand.requirement, version) &&
                          (component == nullptr || !component->optional);
     const bool too_old = differs && is_too_old(demand, installed);
@@ -116,9 +116,8 @@ class PinJudge {
     // An exact version under an extra is only the one that was tested. A framework that pins
     // another, as PyTorch does Triton, uses its inner parts.
     const bool matters =
-        (too_old && (demand.in_force || !is_exact)) ||
-        (differs &&
-         (tied || (is_exact && asker.framework != nullptr && asked.framework != nullptr)));
+        (too_old && (demand.in_force || !exact)) ||
+        (differs && (tied || (exact && asker.framework != nullptr && asked.framework != nullptr)));
     const Severity severity = refused   ? Severity::error
                               : matters ? Severity::warning
                                         : Severity::note;
@@ -140,10 +139,11 @@ class PinJudge {
 
   void judge_pair(const GpuPackage& package) {
     const InstalledPackage& own = *package.installed;
-    const InstalledPackage* partner =
-        package.environment().find(software_.packages().package(own.name).same_version);
+    const auto pair = Requirement::parse(software_.packages().package(own.name).same_version);
+    const InstalledPackage* partner = pair ? package.environment().find(pair->name) : nullptr;
+    if (partner == nullptr || !pair->admits(partner->version)) return;
     const auto mine = PackageVersion::parse(own.version);
-    const auto theirs = partner != nullptr ? PackageVersion::parse(partner->version) : std::nullopt;
+    const auto theirs = PackageVersion::parse(partner->version);
     if (!mine || !theirs || mine->release == theirs->release) return;
     faults_.add(rule::broken_pin, Severity::warning, own.info, [&](Fault& fault) {
       fault.package = &package;
