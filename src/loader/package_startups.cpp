@@ -64,6 +64,7 @@ class PackageStarter {
     if (package != nullptr) {
       loaders = {package};
       const bool follows = follows_framework(*package);
+      late = late || follows;
       for (const GpuPackage* other : packages_)
         if (other->framework != nullptr && (follows || has(imported_, other)))
           add_once(loaders, other);

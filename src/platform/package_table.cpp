@@ -18,13 +18,15 @@ Supply read_supply(const TomlRow& row) {
 
 KnownPackage read_known_package(const TomlRow& row) {
   row.allow_only({"names", "gpu_build", "conda_build", "index", "gpu_plugin", "same_version",
-                  "compiles_with", "feature", "evidence", "unless", "tools_from", "downloads"});
+                  "but_for", "compiles_with", "feature", "evidence", "unless", "tools_from",
+                  "downloads"});
   KnownPackage package{.names = row.list<std::string>("names"),
                        .gpu_build = row.text("gpu_build"),
                        .conda_build = row.text("conda_build"),
                        .index = row.text("index"),
                        .gpu_plugin = row.list<std::string>("gpu_plugin"),
                        .same_version = row.text("same_version"),
+                       .but_for = row.list<std::string>("but_for"),
                        .feature = row.text("feature"),
                        .evidence = row.text("evidence"),
                        .unless = row.list<std::string>("unless"),

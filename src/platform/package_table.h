@@ -31,6 +31,7 @@ struct KnownPackage {
   std::string index;
   std::vector<std::string> gpu_plugin;
   std::string same_version;
+  std::vector<std::string> but_for;
   std::optional<std::vector<Tool>> compiles_with;
   std::string feature;
   std::string evidence;

@@ -154,6 +154,30 @@ TEST_F(PackageFaults, AModuleMustSuitThePythonAndNumPyThatItMeets) {
   EXPECT_THAT(judge().fix("wrong-numpy"), HasSubstr("pip install 'numpy<2'"));
 }
 
+TEST_F(PackageFaults, AStrayModuleForAnotherPythonIsANote) {
+  install(
+      R"(CODE=wide.fatbin mod ops/_C.abi3.so ''; CODE=wide.fatbin mod ops/_more.cpython-310-x86_64-linux-gnu.so ''
+             py ops/__init__.py 'from . import _C'; dist ops 1.0 '' ops)");
+  const Reported run = judge();
+  EXPECT_THAT(run.faults(), IsEmpty());
+  EXPECT_THAT(run.message("wrong-python"), HasSubstr("_more is for Python 3.10"));
+}
+
+TEST_F(PackageFaults, ACpuBuildThatCameAlongIsNoFaultBesideOtherKernels) {
+  install(R"(mod onnxruntime/state.so ''; dist onnxruntime 1.23 '' onnxruntime
+             CODE=wide.fatbin mod engine/_C.so ''; py engine/__init__.py 'from . import _C'; dist engine 1.0 '' engine
+             py cli/__init__.py ''; dist cli 1.0 'engine|onnxruntime' cli)");
+  EXPECT_THAT(judge().faults(), IsEmpty());
+}
+
+TEST_F(PackageFaults, LibrariesOfSeveralExtrasAreAllPutOnTheSearchPath) {
+  install(R"(lib libcublas.so.12 cublasCreate ''; lib libcufft.so.11 cufftPlan ''
+             CODE=wide.fatbin mod infer/_C.so 'cublasCreate cufftPlan' libcublas.so.12 libcufft.so.11
+             py infer/__init__.py 'from . import _C'
+             dist infer 1.0 'nvidia-cufft-cu12~=11.0; extra == "fft"' infer)");
+  EXPECT_THAT(judge().fix("missing-library"), HasSubstr("nvidia/cufft/lib"));
+}
+
 TEST_F(PackageFaults, ARunTimeCompilerMustBeThereKnowTheGpuAndSuitTheDriver) {
   install(
       "torch 2.9.0 ''; py flashinfer/__init__.py ''; dist flashinfer-python 0.6 torch flashinfer");

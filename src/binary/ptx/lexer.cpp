@@ -20,12 +20,9 @@ bool PtxLexer::skip_comment() {
   if (text_[at_] != '/' || at_ + 1 == text_.size()) return false;
   const char kind = text_[at_ + 1];
   if (kind != '/' && kind != '*') return false;
-  if (kind == '/') {
-    while (at_ < text_.size() && text_[at_] != '\n' && text_[at_] != '\r') ++at_;
-  } else {
-    const size_t end = text_.find("*/", at_ + 2);
-    at_ = end == std::string_view::npos ? text_.size() : end + 2;
-  }
+  const std::string_view closer = kind == '/' ? "\n" : "*/";
+  const size_t end = text_.find(closer, at_ + 2);
+  at_ = end == std::string_view::npos ? text_.size() : end + closer.size();
   return true;
 }
 

@@ -29,6 +29,9 @@ class CpuBuildJudge {
     std::vector<std::string> leaning;
     bool other_work = false;
     for (const GpuPackage& other : install_.gpu_packages()) {
+      // Where both came as requirements, neither is known to be the purpose.
+      other_work |= package.remove != GpuPackage::Remove::none &&
+                    other.kind == GpuPackage::Kind::own_work && other.holds_kernels();
       if (!does_gpu_work(other)) continue;
       if (leans_on(other, package)) leaning.push_back(other.name());
       other_work = true;

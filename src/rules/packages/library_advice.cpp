@@ -152,7 +152,7 @@ class LibraryAdvisor {
     add_once(wanted_, bounded ? within_pins(environment_, demand->requirement->name, demand->by)
                       : major == 0 ? supplier
                                    : fmt::format("{}=={}.*", supplier, major));
-    if (is_conda(own_) || demand != nullptr) return;
+    if (is_conda(own_) || (demand != nullptr && (demand->in_force || !extra_.empty()))) return;
     const std::string folder = join_path(
         own_.site, supplier == supply.pip
                        ? fmt::format("nvidia/cu{}/lib", cuda_)

@@ -20,15 +20,22 @@ void check_python(const Startup& startup, Faults& faults) {
   const std::optional<Version>& python = package.environment().layout().python;
   if (!built_for || !python || built_for == python) return;
   const InstalledPackage* owner = package.environment().owner_of(startup.entry.path);
+  // A wheel for this Python may carry a stray module, which no other install would cure.
+  const bool is_stray =
+      startup.entry.timing != Timing::certain && any_of(package.binaries, [&](const auto& file) {
+        return file.first.ends_with(".abi3.so") || python_of_module(file.first) == python;
+      });
   const auto describe = [&](Fault& fault) {
     fault.finding.message = fmt::format(
         "{} is for Python {}, and this is Python {}. Importing it fails with \"No module named\".",
         module_name(startup.entry.path), *built_for, *python);
     fault.finding.fix = fmt::format("install the build for Python {}", *python);
-    if (owner != nullptr && owner->is_prebuilt())
+    if (!is_stray && owner != nullptr && owner->is_prebuilt())
       fault.finding.commands = {reinstall_command(*owner)};
   };
-  faults.add(rule::wrong_python, Severity::error, owner != nullptr ? owner->name : "", describe)
+  faults
+      .add(rule::wrong_python, is_stray ? Severity::note : Severity::error,
+           owner != nullptr ? owner->name : "", describe)
       .blame(*startup.entry.binary, startup);
 }
 

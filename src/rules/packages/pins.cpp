@@ -139,9 +139,9 @@ class PinJudge {
 
   void judge_pair(const GpuPackage& package) {
     const InstalledPackage& own = *package.installed;
-    const auto pair = Requirement::parse(software_.packages().package(own.name).same_version);
-    const InstalledPackage* partner = pair ? package.environment().find(pair->name) : nullptr;
-    if (partner == nullptr || !pair->admits(partner->version)) return;
+    const KnownPackage& known = software_.packages().package(own.name);
+    const InstalledPackage* partner = package.environment().find(known.same_version);
+    if (partner == nullptr || has(known.but_for, partner->version)) return;
     const auto mine = PackageVersion::parse(own.version);
     const auto theirs = PackageVersion::parse(partner->version);
     if (!mine || !theirs || mine->release == theirs->release) return;
