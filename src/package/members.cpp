@@ -23,15 +23,20 @@ constexpr uint64_t archive_expansion = 100;
 constexpr uint64_t kept_allowance = 256 * mib;
 constexpr uint64_t total_allowance = 4 * gib;  // Images hold large files of zeros.
 
+// What tells which packages are installed, and what they load.
+bool describes_packages(std::string_view path) {
+  const std::string_view folder = parent_path(path);
+  return path.ends_with(".py") || path.ends_with(".pth") || folder.ends_with(".dist-info") ||
+         folder.ends_with(".egg-info") || folder.ends_with("/conda-meta");
+}
+
 bool is_kept_by_name(const std::string& path) {
-  constexpr const char* patterns[] = {"/etc/ld.so.*", "*.dist-info/METADATA",
-                                      "*/pyvenv.cfg", "/info/index.json",
-                                      "/control",     "*.cubin",
-                                      "*.fatbin",     "*.ptx",
-                                      "/*-*.tar.zst", "/blobs/*",
-                                      "*/layer.tar"};
+  constexpr const char* patterns[] = {
+      "/etc/ld.so.*", "*/pyvenv.cfg", "/info/index.json", "/control", "*.cubin",
+      "*.fatbin",     "*.ptx",        "/*-*.tar.zst",     "/blobs/*", "*/layer.tar"};
   const bool at_top = parent_path(path) == "/";
-  return is_library_name(path) || (at_top && (path.ends_with(".json") || contains(path, ".tar"))) ||
+  return is_library_name(path) || describes_packages(path) ||
+         (at_top && (path.ends_with(".json") || contains(path, ".tar"))) ||
          any_of(patterns, [&](const char* pattern) { return glob_match(pattern, path); });
 }
 

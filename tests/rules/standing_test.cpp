@@ -162,6 +162,17 @@ TEST_F(Standings, FollowsEditableInstallsAndTheBasePython) {
   EXPECT_THAT(run.fix("no-kernel-image"), HasSubstr("-gencode"));
 }
 
+TEST_F(Standings, SourceAndRecordsAreReadInArchivesToo) {
+  install(R"(CODE=wide.fatbin mod ops/_C.so ''; CODE=narrow.fatbin mod more/_extra.so ''
+             py more/__init__.py 'from . import _extra'; py ops/__init__.py 'from . import _C' 'import more'
+             dist ops 1.0 '' ops more; (cd $S; zip -qr "$OLDPWD/ops.whl" .); tar czf env.tar.gz env)");
+  for (const std::string input : {"env", "ops.whl", "env.tar.gz"}) {
+    const Reported run = check(input + " --isolated --gpu h100,rtx5090");
+    EXPECT_THAT(verdicts_of(run, "ops"), ElementsAre("runs", "fails")) << input;
+    EXPECT_EQ(run.json["packages"].size(), 1) << input;
+  }
+}
+
 TEST_F(Standings, AWheelsRequirementCountsOnlyWhereItsMarkerHolds) {
   const auto verdict_with = [&](const std::string& marker) {
     install(

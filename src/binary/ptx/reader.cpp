@@ -70,8 +70,8 @@ void PtxReader::skip_parentheses() {
 
 uint32_t PtxReader::line() {
   if (at_end()) return line_;
-  line_ += std::count(counted_, next_.data(), '\n');
-  counted_ = next_.data();
+  for (; counted_ < next_.data(); ++counted_)
+    if (counted_[0] == '\n' || (counted_[0] == '\r' && counted_[1] != '\n')) ++line_;
   return line_;
 }
 

@@ -151,7 +151,7 @@ TEST_F(Kernels, ABudgetWithoutItsFigureDoesNotPassInSilence) {
   EXPECT_THAT(faults("a.cubin --max-registers 255 --max-spills 0 --max-stack 999"), IsEmpty());
 }
 
-TEST_F(Kernels, LineEndsThatTheDriverTakesGiveTheSameLineNumbers) {
+TEST_F(Kernels, LineEndsOfAnyKindGiveTheSameLineNumbers) {
   must("cuvet inspect demands.fatbin --extract . --kind ptx && mv *.ptx lf.ptx");
   must(R"(sed 's/$/\r/' lf.ptx > crlf.ptx; tr '\n' '\r' < lf.ptx > cr.ptx; echo >> cr.ptx)");
   const auto accesses = [&](const std::string& file) {
@@ -159,8 +159,7 @@ TEST_F(Kernels, LineEndsThatTheDriverTakesGiveTheSameLineNumbers) {
   };
   EXPECT_GT(accesses("lf.ptx").at(0).at("ptx_line"), 20);
   EXPECT_EQ(accesses("crlf.ptx"), accesses("lf.ptx"));
-  const auto refused = cuvet("kernels cr.ptx");
-  EXPECT_THAT(refused.out + refused.err, HasSubstr("the driver refuses PTX"));
+  EXPECT_EQ(accesses("cr.ptx"), accesses("lf.ptx"));
 }
 
 TEST_F(Kernels, SarifPointsAtTheSourceLine) {
